@@ -1,0 +1,1 @@
+"""Trained and closed-form recommenders, one to a file."""
