@@ -1,0 +1,1 @@
+"""What the rules need to know: commands, digests of the code, and resources."""
