@@ -1,0 +1,1 @@
+"""From lists to verdicts: who is served worse, and is the gap real?"""
