@@ -1,0 +1,1 @@
+"""From published archives and users' own files to interactions, groups and splits."""

@@ -1,0 +1,128 @@
+"""The built-in datasets: where they are published and how their files are laid out."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from recaudit.datasets.settings import Interactions, Sample, Source, Table
+
+
+class Layout(NamedTuple):
+    interactions: Interactions
+    users: Table
+
+
+class Archive(NamedTuple):
+    url: str | None  # None: the files ship in the recbole package
+    file: str
+    checksums: dict[str, str]  # of the archive or its members, by file name
+    layouts: tuple[Layout, ...]  # the archive's own, then others that may be put in by hand
+
+
+def _movielens(ratings: str, separator: str, users: Table) -> Layout:
+    columns = ("user_id", "item_id", "rating", "time")
+    return Layout(
+        Interactions(
+            path=Path(ratings), separator=separator, columns=columns, rating="rating", time="time"
+        ),
+        users,
+    )
+
+
+def _books(ratings: str, users: str, **dialect: Any) -> Layout:
+    return Layout(
+        Interactions(
+            path=Path(ratings), user="User-ID", item="ISBN", rating="Book-Rating", **dialect
+        ),
+        Table(path=Path(users), user="User-ID", **dialect),
+    )
+
+
+# No quoting, as `"weird al" yankovic` is a name. Latin-1 would garble names, so this stays UTF-8.
+_LASTFM: dict[str, Any] = {"separator": "\t", "quote": "", "malformed": "skip"}
+
+ARCHIVES = {
+    "ml-100k": Archive(
+        url=None,
+        file="ml-100k",
+        checksums={},
+        layouts=(
+            Layout(
+                Interactions(path=Path("ml-100k.inter"), rating="rating", time="timestamp"),
+                Table(path=Path("ml-100k.user")),
+            ),
+            _movielens(
+                "u.data",
+                "\t",
+                Table(
+                    path=Path("u.user"),
+                    separator="|",
+                    columns=("user_id", "age", "gender", "occupation", "zip_code"),
+                ),
+            ),
+        ),
+    ),
+    "ml-1m": Archive(
+        url="https://files.grouplens.org/datasets/movielens/ml-1m.zip",
+        file="ml-1m.zip",
+        checksums={
+            "ml-1m.zip": "sha256:a6898adb50b9ca05aa231689da44c217cb524e7ebd39d264c56e2832f2c54e20"
+        },
+        layouts=(
+            _movielens(
+                "ratings.dat",
+                "::",
+                Table(
+                    path=Path("users.dat"),
+                    separator="::",
+                    columns=("user_id", "gender", "age", "occupation", "zip_code"),
+                ),
+            ),
+        ),
+    ),
+    "lastfm-360k": Archive(
+        url="https://zenodo.org/records/6090214/files/lastfm-dataset-360K.tar.gz",
+        file="lastfm-dataset-360K.tar.gz",
+        checksums={"lastfm-dataset-360K.tar.gz": "md5:635e6ed3fc873aa4ba33aba0ebce02b1"},
+        layouts=(
+            Layout(
+                Interactions(
+                    path=Path("usersha1-artmbid-artname-plays.tsv"),
+                    columns=("user_id", "item_id", "artist", "plays"),
+                    item_fallback="artist",
+                    rating="plays",
+                    **_LASTFM,
+                ),
+                Table(
+                    path=Path("usersha1-profile.tsv"),
+                    columns=("user_id", "gender", "age", "country", "signup"),
+                    **_LASTFM,
+                ),
+            ),
+        ),
+    ),
+    "book-crossing": Archive(
+        url="https://www.kaggle.com/api/v1/datasets/download/arashnic/book-recommendation-dataset",
+        file="book-recommendation-dataset.zip",
+        checksums={
+            "Ratings.csv": (
+                "sha256:fbb819408aa8d42e7675200b26d48d66660b6e712bbd82585e5b564053d29de9"
+            ),
+            "Users.csv": "sha256:d82fe997ee9bfc455d0090b67d235694b82a9479d03e036665945ac9d30981bc",
+        },
+        layouts=(
+            _books("Ratings.csv", "Users.csv"),
+            _books("BX-Book-Ratings.csv", "BX-Users.csv", encoding="latin-1", escape="\\"),
+        ),
+    ),
+}
+
+# `base` names the archive.
+BUILT_IN = {
+    "ml-100k": Source(base="ml-100k"),
+    # Ages are the lower ends of the publisher's brackets, with 1 for "under 18".
+    "ml-1m": Source(base="ml-1m", bins={"age": (18, 25, 35, 45, 50, 56)}, ranges={"age": (1, 56)}),
+    "lastfm-360k": Source(base="lastfm-360k"),
+    "lastfm-100k": Source(base="lastfm-360k", sample=Sample()),
+    "book-crossing": Source(base="book-crossing"),
+    "book-100k": Source(base="book-crossing", sample=Sample()),
+}

@@ -1,0 +1,49 @@
+"""Per-user splits into train, valid and test."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from recaudit.datasets import chance
+from recaudit.datasets.settings import Split
+from recaudit.errors import InputError
+
+Counts = NDArray[np.int64]
+
+
+def held_out(sizes: Counts, split: Split) -> tuple[Counts, Counts]:
+    """Validation and test rows for users of these sizes, by RecBole's rule.
+
+    Shares round down. An empty part then gets one row, test first, while train keeps one.
+    """
+    if split.method == "leave-one-out":
+        valid, test = np.zeros_like(sizes), np.zeros_like(sizes)
+    else:
+        valid, test = (sizes * split.valid).astype(np.int64), (sizes * split.test).astype(np.int64)
+    for part in (test, valid):
+        part += (part == 0) & (sizes - valid - test > 1)
+    return valid, test
+
+
+def assign_parts(rows: pl.DataFrame, split: Split, seed: int) -> pl.Series:
+    """The part of each row of prepared interactions, which are sorted by user and item."""
+    if "part" in rows.columns:
+        return rows["part"]
+    keys = [rows["user_id"].rle_id(), chance.lots(rows.height, seed, chance.SPLIT)]
+    if split.method != "random" and "time" in rows.columns:
+        if rows["time"].has_nulls():
+            row = rows.filter(pl.col("time").is_null()).row(0, named=True)
+            raise InputError(
+                f"a {split.method} split needs every time, but {rows['time'].null_count():,} pairs "
+                f"have none, first user {row['user_id']!r} with item {row['item_id']!r}"
+            )
+        keys.insert(1, rows["time"])  # the seed still breaks ties
+    order = (
+        pl.DataFrame(keys).select(pl.arg_sort_by(key.name for key in keys)).to_series().to_numpy()
+    )
+    sizes = np.bincount(keys[0].to_numpy())
+    valid, test = held_out(sizes, split)
+    runs = np.column_stack([sizes - valid - test, valid, test]).ravel()
+    codes = np.empty(rows.height, np.uint8)
+    codes[order] = np.repeat(np.tile(np.arange(3, dtype=np.uint8), len(sizes)), runs)
+    return pl.Series("part", ["train", "valid", "test"]).gather(codes)
