@@ -1,2 +1,32 @@
-channels: [conda-forge, nodefaults]
-dependencies: [python=3.11, pip]
+# The jobs' environment under `--sdm conda`. A test keeps its versions equal to requirements.txt.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - altair==6.4.0
+      - colorama==0.4.6
+      - colorlog==6.12.0
+      - jinja2==3.1.6
+      - numba==0.68.1
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - polars==2.2.0
+      - pooch==1.9.0
+      - psutil==7.2.2
+      - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - requests==2.34.2
+      - rich==15.0.0
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - tabulate==0.10.0
+      - tensorboard==2.22.0
+      - texttable==1.7.8
+      - thop==0.1.1.post2209072238
+      - torch==2.13.0
+      - tqdm==4.70.2
+      - vl-convert-python==1.9.0.post1

@@ -5,19 +5,16 @@ from functools import partial
 from pathlib import Path
 
 ROOT = Path(str(workflow.current_basedir)).parent
-sys.path.insert(0, str(ROOT / "src"))
+sys.path.insert(0, str(ROOT / "src"))  # a checkout runs its own code, installed or not
 
-from recaudit.config.study import Study
-from recaudit.models import registry
-from recaudit.workflow.commands import RUN, one_of, step_params
-from recaudit.workflow.resources import needs
+from recaudit.workflow import session
+from recaudit.workflow.commands import RUN, one_of, python_for, step_params
+from recaudit.workflow.resources import needs, training_needs
+from recaudit.workflow.training import TrainingJobs
 
-
-configfile: ROOT / "config.yaml"
-
-
-study = Study.model_validate(config)
-step = partial(step_params, sys.executable)
+study, model_settings = session.open_study(workflow, config, ROOT)
+local_gpus = session.fit_to_machine(workflow, study)
+step = partial(step_params, python_for(workflow))
 
 ENV = ROOT / "envs" / "recaudit.yaml"
 PREPARED = "data/prepared/{dataset}"
@@ -29,3 +26,15 @@ wildcard_constraints:
     dataset=one_of(study.datasets),
     model=one_of(study.models),
     seed=r"\d+",
+
+
+onstart:
+    session.check_device(workflow, study)
+
+
+onsuccess:
+    session.print_results("results/summary.txt")
+
+
+onerror:
+    session.print_failures(workflow)

@@ -1,3 +1,7 @@
+# One job for each dataset, model and seed. The two rules differ only in what a cluster gives them.
+training = TrainingJobs(study, model_settings, on_cluster=session.submits_jobs(workflow))
+
+
 rule train:
     input:
         split=SPLIT,
@@ -10,27 +14,27 @@ rule train:
     benchmark:
         "logs/train/{dataset}/{model}/seed-{seed}.tsv"
     wildcard_constraints:
-        model=one_of(study.trained),
+        model=one_of(training.for_gpu),
+    priority: training.priority
     conda:
         ENV
     resources:
-        **needs(mem_mb=2000, minutes=30),
+        **training_needs(study.model_of),
+        gpu=min(local_gpus, 1),
     params:
         **step(
             "train",
-            lambda w: {
-                "model": study.model_of(w.model),
-                "settings": study.settings_of(w.model),
-                "seed": int(w.seed),
-                "evaluation": study.evaluation,
-            },
-            untracked=lambda w, resources: {
-                "device": study.device,
-                "memory_limit_mb": None,
-                "label": f"{w.dataset}/{w.model}/seed-{w.seed}",
-                "checkpoint": RUN_DIR.format(**w) + "/checkpoint.pt",
-            },
-            modules=lambda w: [registry.entry(study.model_of(w.model)).module],
+            training.arguments,
+            untracked=training.placement,
+            modules=training.modules,
         ),
     shell:
         RUN
+
+
+use rule train as train_cpu with:
+    wildcard_constraints:
+        model=one_of(training.for_cpu),
+    resources:
+        **training_needs(study.model_of),
+        gpu=0,

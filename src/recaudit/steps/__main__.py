@@ -24,6 +24,8 @@ def main() -> None:
 
     step = json.loads(sys.argv[1])
     arguments = step["arguments"] | json.load(sys.stdin)
+    if "gpus" in arguments:  # before the step imports torch
+        import_module("recaudit.workflow.gpus").confine(**arguments.pop("gpus"))
     run = import_module(f"recaudit.steps.{step['name']}").run
     try:
         validate_call(run)(**arguments)

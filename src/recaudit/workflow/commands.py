@@ -3,25 +3,34 @@
 import json
 import re
 import shlex
+import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
+from snakemake.settings.types import DeploymentMethod
 
 from recaudit.workflow.digests import PACKAGE, code_digest, folder_digest
 
 # A rule's shell command. Its output goes to the terminal as well as the log.
 RUN = "{params.launch} {params.step:q} 2>&1 | tee {log:q} >&2"
+STATE = Path(".snakemake/recaudit")
 
 Arguments = Mapping[str, Any] | Callable[[Any], Mapping[str, Any]]
+
+
+class Job(NamedTuple):
+    output: Any
+    resources: Any
 
 
 def step_params(
     python: str,
     name: str,
-    arguments: Arguments = {},
+    arguments: Arguments = lambda wildcards: {},
     *,
-    untracked: Callable[[Any, Any], Mapping[str, Any]] = lambda wildcards, resources: {},
+    untracked: Callable[[Any, Job], Mapping[str, Any]] = lambda wildcards, job: {},
     modules: Callable[[Any], Iterable[str]] = lambda wildcards: (),
     assets: str | None = None,
 ) -> dict[str, Callable[..., str]]:
@@ -42,14 +51,19 @@ def step_params(
 
     # Snakemake does not compare params that are functions of the job's files or resources.
     def launch(wildcards: Any, input: Any, output: Any, resources: Any) -> str:
-        given = _json(
-            **dict(input.items()), **dict(output.items()), **untracked(wildcards, resources)
-        )
+        files = dict([*input.items(), *output.items()])
+        given = _json(**files, **untracked(wildcards, Job(output, resources)))
         program = shlex.join([python, "-P", str(PACKAGE / "steps" / "__main__.py")])
         # On standard input, since a large study's paths would not fit in one argument.
         return f"<<<{shlex.quote(given)} {program}"
 
     return {"step": step, "launch": launch}
+
+
+def python_for(workflow: Any) -> str:
+    """Snakemake's own interpreter, unless jobs run in the conda environment."""
+    conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+    return "python" if conda else sys.executable
 
 
 def one_of(names: Iterable[str]) -> str:

@@ -1,0 +1,15 @@
+# snakemake --profile profiles/slurm. Edit the account and the two partitions; see docs/cluster.md.
+default-resources:
+  # slurm_account: my-project # unset takes your default account
+  slurm_partition: cpu
+set-resources:
+  train: # the neural models; with `device: cpu` in the study's config, no job asks for a GPU
+    slurm_partition: gpu
+    gpu: 1
+
+# slurm-status-command: squeue # for a cluster without accounting, where `sacct` fails
+
+executor: slurm
+jobs: 50
+retries: 2 # each with twice the memory and time
+latency-wait: 60
