@@ -6,6 +6,8 @@ The config reader hands these classes to Pydantic, which enforces the types and 
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+Sizes = tuple[int, ...]
+
 
 def setting(default: Any, description: str, **bounds: float) -> Any:
     """A documented field. `bounds` are Pydantic's: `ge`, `gt`, `le`, `lt`, `min_length`."""
@@ -15,3 +17,32 @@ def setting(default: Any, description: str, **bounds: float) -> Any:
 @dataclass(frozen=True)
 class Strict:
     __pydantic_config__: ClassVar = {"extra": "forbid", "allow_inf_nan": False}
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, tuple) and any(size < 1 for size in value):
+                raise ValueError(f"every size in {name} must be at least 1")
+
+
+@dataclass(frozen=True)
+class Training(Strict):
+    """Settings of every model that is trained by gradient descent, with Adam."""
+
+    epochs: int = setting(500, "Most epochs to train for.", ge=1)
+    min_epochs: int = setting(0, "Epochs to train before early stopping may end the run.", ge=0)
+    patience: int = setting(
+        20, "Stop after this many epochs without a better validation NDCG@10.", ge=1
+    )
+    learning_rate: float = setting(0.001, "Adam's step size.", gt=0)
+    batch_size: int | None = setting(
+        2048,
+        "Triples in a step, or labelled pairs for NNCF, DMF and NeuMF. "
+        "Unset gives `batches_per_epoch` steps, whatever the size of the data.",
+        ge=2,
+    )
+    batches_per_epoch: int = setting(10, "Steps in an epoch when `batch_size` is unset.", ge=1)
+
+
+def tuned(name: str, default: Any) -> Any:
+    """A field of `Training` with one model's own default."""
+    return field(default=default, metadata=Training.__dataclass_fields__[name].metadata)

@@ -1,0 +1,1 @@
+"""RecBole's general recommenders, trained by our loop on our splits."""

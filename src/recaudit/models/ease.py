@@ -1,0 +1,33 @@
+"""EASE: Steck, "Embarrassingly Shallow Autoencoders for Sparse Data", WWW 2019."""
+
+from dataclasses import dataclass
+
+import torch
+
+from recaudit.models.base import Recommender, Scorer
+from recaudit.models.interactions import Interactions
+from recaudit.models.settings import Strict, setting
+from recaudit.ops.sparse import multiply_wide
+
+
+class EASE(Recommender):
+    @dataclass(frozen=True)
+    class Settings(Strict):
+        reg_weight: float = setting(250.0, "λ, the weight of the ridge penalty.", gt=0)
+
+    def __init__(self, train: Interactions, settings: Settings) -> None:
+        """P = (RᵀR + λI)⁻¹ and B_ij = −P_ij / P_jj, with B_jj = 0."""
+        super().__init__(train, settings)
+        self.history = train.history
+        matrix = train.audience.rows_times_sparse(train.audience.all_rows(), self.history)
+        matrix.diagonal().add_(settings.reg_weight)
+        matrix = torch.linalg.cholesky(matrix)
+        matrix = torch.cholesky_inverse(matrix).contiguous()
+        self.weights = matrix.div_(-matrix.diagonal()).fill_diagonal_(0)
+
+    @classmethod
+    def memory_needed(cls, train: Interactions, settings: Settings) -> int:
+        return 3 * 4 * train.n_items**2  # three items x items matrices of float32
+
+    def scorer(self) -> Scorer:
+        return Scorer(lambda users: multiply_wide(self.history.select(users), self.weights))

@@ -1,0 +1,34 @@
+"""LightGCN: He et al., "Simplifying and Powering Graph Convolution Network", SIGIR 2020."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from recaudit.models.base import Loss
+from recaudit.models.graph import GraphRecommender
+from recaudit.models.interactions import Batch, Interactions
+from recaudit.models.settings import Training, setting, tuned
+from recaudit.ops.graph import layer_mean
+
+
+class LightGCN(GraphRecommender):
+    @dataclass(frozen=True)
+    class Settings(Training):
+        embedding_size: int = setting(64, "Width of the embeddings.", ge=1, le=1024)
+        n_layers: int = setting(2, "Propagation layers.", ge=0)
+        reg_weight: float = setting(1e-5, "Weight of the embedding regulariser.", ge=0)
+        require_pow: bool = setting(False, "Square the regulariser's norms.")
+        batch_size: int | None = tuned("batch_size", None)
+        learning_rate: float = tuned("learning_rate", 0.01)
+        patience: int = tuned("patience", 30)
+
+    def __init__(self, train: Interactions, settings: Settings) -> None:
+        super().__init__(train, settings, nn.init.xavier_uniform_)
+
+    def forward(self) -> Tensor:
+        """E = (E⁰ + ÂE⁰ + ... + Â^L E⁰) / (L + 1)"""
+        return layer_mean([self.graph] * self.settings.n_layers, self.embeddings)
+
+    def loss(self, batch: Batch) -> Loss:
+        penalty = self.regulariser(self.embeddings, batch, squared=self.settings.require_pow)
+        return self.bpr(self(), batch, penalty)

@@ -1,0 +1,61 @@
+"""NGCF: Wang et al., "Neural Graph Collaborative Filtering", SIGIR 2019."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from recaudit.models.base import Loss
+from recaudit.models.graph import GraphRecommender
+from recaudit.models.interactions import Batch, Interactions
+from recaudit.models.settings import Sizes, Training, setting, tuned
+from recaudit.ops.dense import linear
+from recaudit.ops.dropout import dropout
+from recaudit.ops.rowwise import normalise, sum_and_product
+
+
+class Layer(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        pair = [nn.init.xavier_normal_(torch.empty(outputs, inputs)) for _ in range(2)]
+        self.weight = nn.Parameter(torch.cat(pair, 1))  # [W₁ W₂]
+        self.biases = nn.Parameter(torch.zeros(2, outputs))
+
+    def forward(self, nodes: Tensor, messages: Tensor) -> Tensor:
+        """LeakyReLU((E + M) W₁ + b₁ + (E ⊙ M) W₂ + b₂)"""
+        mixed = linear(sum_and_product(nodes, messages), self.weight, self.biases.sum(0))
+        return nn.functional.leaky_relu(mixed, 0.2, inplace=True)
+
+
+class NGCF(GraphRecommender):
+    @dataclass(frozen=True)
+    class Settings(Training):
+        embedding_size: int = setting(64, "Width of the embeddings.", ge=1, le=1024)
+        hidden_size_list: Sizes = setting((64, 64, 64), "Width of each layer.", min_length=1)
+        node_dropout: float = setting(0.0, "Share of edges dropped in each step.", ge=0, lt=1)
+        message_dropout: float = setting(0.1, "Dropout on each layer's output.", ge=0, lt=1)
+        reg_weight: float = setting(1e-5, "Weight of the embedding regulariser.", ge=0)
+        batch_size: int | None = tuned("batch_size", None)
+        learning_rate: float = tuned("learning_rate", 0.003)
+        patience: int = tuned("patience", 30)
+
+    def __init__(self, train: Interactions, settings: Settings) -> None:
+        super().__init__(train, settings, nn.init.xavier_normal_)
+        sizes = [settings.embedding_size, *settings.hidden_size_list]
+        self.layers = nn.ModuleList(Layer(*pair) for pair in pairwise(sizes))
+
+    def forward(self) -> Tensor:
+        graph = self.graph
+        outputs: list[Tensor] = [self.embeddings]
+        if self.training and self.settings.node_dropout:
+            graph = graph.with_values(dropout(graph.values, self.settings.node_dropout))
+        rate = self.settings.message_dropout if self.training else 0
+        for layer in self.layers:
+            nodes = outputs[-1]
+            outputs.append(normalise(dropout(layer(nodes, graph @ nodes), rate)))
+        return torch.cat(outputs, 1)
+
+    def loss(self, batch: Batch) -> Loss:
+        final = self()
+        return self.bpr(final, batch, self.regulariser(final, batch))

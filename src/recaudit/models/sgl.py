@@ -1,0 +1,82 @@
+"""SGL: Wu et al., "Self-supervised Graph Learning for Recommendation", SIGIR 2021."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from recaudit.models.base import Loss
+from recaudit.models.graph import GraphRecommender
+from recaudit.models.interactions import Batch, Interactions
+from recaudit.models.settings import Training, setting, tuned
+from recaudit.ops.contrast import weighted_logsumexp
+from recaudit.ops.graph import layer_mean, normalised_adjacency, without_edges
+from recaudit.ops.lookup import distinct, rows
+from recaudit.ops.rowwise import normalise
+from recaudit.ops.sparse import Sparse
+
+
+class SGL(GraphRecommender):
+    @dataclass(frozen=True)
+    class Settings(Training):
+        embedding_size: int = setting(64, "Width of the embeddings.", ge=1, le=1024)
+        n_layers: int = setting(3, "Propagation layers.", ge=1)
+        type: Literal["ED", "ND", "RW"] = setting(
+            "ED", "A view drops edges (ED), nodes (ND), or other edges in each layer (RW)."
+        )
+        drop_ratio: float = setting(0.1, "Share that a view drops.", ge=0, lt=1)
+        ssl_tau: float = setting(0.5, "Temperature of the contrastive loss.", gt=0)
+        ssl_weight: float = setting(0.05, "Weight of the contrastive loss.", ge=0)
+        reg_weight: float = setting(1e-5, "Weight of the embedding regulariser.", ge=0)
+        batch_size: int | None = tuned("batch_size", None)
+        learning_rate: float = tuned("learning_rate", 0.01)
+        min_epochs: int = tuned("min_epochs", 40)
+
+    def __init__(self, train: Interactions, settings: Settings) -> None:
+        super().__init__(train, settings, nn.init.xavier_uniform_)
+        self.views: list[list[Sparse]] = []  # two views, each a graph for every layer
+
+    def start_epoch(self) -> None:
+        layers = self.settings.n_layers
+        if self.settings.type == "RW":
+            self.views = [[self._subgraph() for _ in range(layers)] for _ in range(2)]
+        else:
+            self.views = [[self._subgraph()] * layers for _ in range(2)]
+
+    def _subgraph(self) -> Sparse:
+        history, ratio = self.history, self.settings.drop_ratio
+
+        def survivors(count: int, kept: int) -> Tensor:
+            return torch.randperm(count, device=history.values.device) < kept
+
+        if self.settings.type == "ND":
+            users, items = (survivors(n, n - int(ratio * n)) for n in (self.n_users, self.n_items))
+            keep = users[history.entry_rows()] & items[history.columns]
+        else:
+            keep = survivors(len(history.columns), int((1 - ratio) * len(history.columns)))
+        return normalised_adjacency(without_edges(history, keep))
+
+    def forward(self) -> Tensor:
+        return layer_mean([self.graph] * self.settings.n_layers, self.embeddings)
+
+    def loss(self, batch: Batch) -> Loss:
+        final = self()
+        # SGL sums over the batch where the other models take the mean.
+        ranking = len(batch.users) * nn.functional.softplus(-self.margins(final, batch))
+        first, second = (
+            normalise(layer_mean(view, self.embeddings)).split([self.n_users, self.n_items])
+            for view in self.views
+        )
+        contrast = self._info_nce(first[0], second[0], batch.users)
+        contrast = contrast + self._info_nce(first[1], second[1], batch.positives)
+        penalty = self.regulariser(self.embeddings, batch) + self.settings.ssl_weight * contrast
+        return Loss(ranking, penalty, lambda: rows(final, batch.users))
+
+    def _info_nce(self, first: Tensor, second: Tensor, nodes: Tensor) -> Tensor:
+        """Σ_a −z¹_a·z²_a/τ + log Σ_b exp(z¹_a·z²_b/τ), each distinct a weighted by its count."""
+        ids, places = distinct(nodes, len(first))
+        counts = places.bincount(minlength=len(ids)).to(first.dtype)
+        anchors = rows(first, ids) / self.settings.ssl_tau
+        agreement = (anchors * rows(second, ids)).sum(1) @ counts
+        return weighted_logsumexp(anchors, counts, second) - agreement

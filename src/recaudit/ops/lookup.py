@@ -1,0 +1,73 @@
+"""Differentiable look-ups in an embedding table."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from recaudit.ops import row_kernels
+from recaudit.ops.jit import compiled
+from recaudit.ops.row_kernels import width
+
+# oneDNN compiles a routine for each shape that it meets, so varying counts are rounded up.
+_COUNT_STEP = 64
+
+
+def rows(table: Tensor, ids: Tensor) -> Tensor:
+    """table[ids]"""
+    return _Rows.apply(table, ids) if compiled(table) else table[ids]
+
+
+def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
+    """table[left[n]] . table[right[n]] for each n."""
+    if compiled(table):
+        return _PairDots.apply(table.contiguous(), left, right)
+    return (table[left] * table[right]).sum(1)
+
+
+def weighted_pair_dots(table: Tensor, left: Tensor, right: Tensor, weight: Tensor) -> Tensor:
+    """(table[left[n]] ⊙ table[right[n]]) . weight for each n."""
+    first, second = rows(table, torch.cat([left, right])).chunk(2)
+    return (first * second) @ weight
+
+
+def distinct(ids: Tensor, n_ids: int) -> tuple[Tensor, Tensor]:
+    """The distinct ids, padded with repeats, and the place of each of `ids` among them."""
+    present = torch.zeros(n_ids, dtype=torch.bool, device=ids.device).index_fill_(0, ids, True)
+    found = present.nonzero().squeeze(1)
+    places = (present.cumsum(0) - 1).index_select(0, ids)
+    return torch.cat([found, found[-1:].expand(-len(found) % _COUNT_STEP)]), places
+
+
+class _Rows(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, ids: Tensor) -> Tensor:
+        ctx.ids, ctx.shape = ids, table.shape
+        return table.index_select(0, ids)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        out, count = grad.new_zeros(ctx.shape), len(grad)
+        sources = grad.contiguous(), torch.arange(count)
+        row_kernels.add_rows(out, ctx.ids, grad.new_ones(count), *sources, width(out.shape[1]))
+        return out, None
+
+
+class _PairDots(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, left: Tensor, right: Tensor) -> Tensor:
+        ctx.save_for_backward(table, left, right)
+        out = table.new_empty(len(left))
+        row_kernels.pair_dots(table, left, right, out, width(table.shape[1]))
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        table, left, right = ctx.saved_tensors
+        out, size, grad = torch.zeros_like(table), width(table.shape[1]), grad.contiguous()
+        if left is right:
+            row_kernels.add_rows(out, left, 2 * grad, table, left, size)
+        else:
+            row_kernels.add_rows(out, left, grad, table, right, size)
+            row_kernels.add_rows(out, right, grad, table, left, size)
+        return out, None, None

@@ -1,0 +1,207 @@
+"""A compressed-row sparse matrix with differentiable products."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import torch
+from numpy import ndarray, uint32
+from torch import Tensor
+from torch.nn.functional import embedding_bag
+
+from recaudit.ops import row_kernels
+from recaudit.ops.jit import compiled, kernel
+from recaudit.ops.row_kernels import width
+
+
+@dataclass(frozen=True)
+class Sparse:
+    starts: Tensor  # row r holds the entries starts[r] to starts[r + 1]
+    columns: Tensor
+    values: Tensor
+    n_columns: int
+    symmetric: bool = False
+
+    @classmethod
+    def from_sorted(
+        cls, rows: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int]
+    ) -> Self:
+        """Build from entries that are already in row order."""
+        starts = torch.searchsorted(rows, torch.arange(shape[0] + 1, device=rows.device))
+        return cls(starts, columns.int(), values, shape[1])
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.starts) - 1
+
+    def all_rows(self) -> Tensor:
+        return torch.arange(self.n_rows, device=self.starts.device)
+
+    def entry_rows(self) -> Tensor:
+        return torch.repeat_interleave(self.starts.diff(), output_size=len(self.columns))
+
+    def with_values(self, values: Tensor) -> Self:
+        return replace(self, values=values.contiguous(), symmetric=False)
+
+    def transposed(self) -> "Sparse":
+        columns, order = self.columns.sort(stable=True)
+        shape = (self.n_columns, self.n_rows)
+        return Sparse.from_sorted(columns, self.entry_rows()[order], self.values[order], shape)
+
+    def select(self, rows: Tensor) -> "Sparse":
+        """The matrix of the given rows."""
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        starts = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
+        entries = torch.repeat_interleave(self.starts[rows] - starts[:-1], lengths)
+        entries += torch.arange(len(entries), device=rows.device)
+        return Sparse(starts, self.columns[entries], self.values[entries], self.n_columns)
+
+    def __matmul__(self, x: Tensor) -> Tensor:
+        return _Product.apply(self, self.values, x, None)
+
+    def row_sums(self) -> Tensor:
+        return _RowSums.apply(self, self.values)
+
+    def rows_times(self, rows: Tensor, x: Tensor) -> Tensor:
+        """self[rows] @ x, with a gradient for `x` alone."""
+        return _Product.apply(self, self.values.detach(), x, rows)
+
+    def entry_dots(self, left: Tensor, right: Tensor) -> Tensor:
+        """left[r] . right[c] for each stored entry (r, c)."""
+        return _EntryDots.apply(self, left, right)
+
+    def rows_times_sparse(self, rows: Tensor, other: "Sparse") -> Tensor:
+        """self[rows] @ other as a dense block, with no gradient."""
+        if not compiled(self.values):
+            return torch.sparse.mm(self.select(rows)._to_torch(), other._to_torch()).to_dense()
+        out = self.values.new_zeros(len(rows), other.n_columns)
+        _multiply_sparse(*self._arrays(), rows, *other._arrays(), out)
+        return out
+
+    def _arrays(self) -> tuple[Tensor, Tensor, Tensor]:
+        return self.starts, self.columns, self.values
+
+    def _to_torch(self) -> Tensor:
+        places = torch.stack([self.entry_rows(), self.columns.long()])
+        shape = (self.n_rows, self.n_columns)
+        return torch.sparse_coo_tensor(places, self.values, shape, check_invariants=False)
+
+
+def multiply(matrix: Sparse, x: Tensor, rows: Tensor | None = None) -> Tensor:
+    """matrix[rows] @ x, outside autograd."""
+    x = x.contiguous()
+    if not compiled(x):
+        return multiply_wide(matrix if rows is None else matrix.select(rows), x)
+    rows = matrix.all_rows() if rows is None else rows
+    out = x.new_empty(len(rows), x.shape[1])
+    row_kernels.multiply(*matrix._arrays(), rows, x, out, width(x.shape[1]))
+    return out
+
+
+def multiply_wide(matrix: Sparse, x: Tensor) -> Tensor:
+    """matrix @ x in plain torch, which also suits rows too long for the processor's registers."""
+    starts = matrix.starts[:-1].int()
+    return embedding_bag(matrix.columns, x, starts, mode="sum", per_sample_weights=matrix.values)
+
+
+def multiply_transposed(matrix: Sparse, x: Tensor, rows: Tensor | None = None) -> Tensor:
+    """matrix[rows].T @ x, outside autograd."""
+    if matrix.symmetric and rows is None:
+        return multiply(matrix, x)
+    out = x.new_zeros(matrix.n_columns, x.shape[1])
+    if not compiled(x):
+        part = matrix if rows is None else matrix.select(rows)
+        return out.index_add_(0, part.columns, part.values[:, None] * x[part.entry_rows()])
+    rows = matrix.all_rows() if rows is None else rows
+    row_kernels.multiply_transposed(*matrix._arrays(), rows, x.contiguous(), out, width(x.shape[1]))
+    return out
+
+
+def _entry_dots(matrix: Sparse, left: Tensor, right: Tensor) -> Tensor:
+    if not compiled(left):
+        return (left[matrix.entry_rows()] * right[matrix.columns]).sum(1)
+    out = left.new_empty(len(matrix.columns))
+    tables = left.contiguous(), right.contiguous()
+    row_kernels.entry_dots(matrix.starts, matrix.columns, *tables, out, width(left.shape[1]))
+    return out
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: Sparse, values: Tensor, x: Tensor, rows: Tensor | None) -> Tensor:
+        ctx.matrix, ctx.rows = matrix, rows
+        ctx.save_for_backward(x if values.requires_grad else None)
+        return multiply(matrix, x, rows)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        _, for_values, for_x, _ = ctx.needs_input_grad
+        return (
+            None,
+            _entry_dots(ctx.matrix, grad, *ctx.saved_tensors) if for_values else None,
+            multiply_transposed(ctx.matrix, grad, ctx.rows) if for_x else None,
+            None,
+        )
+
+
+class _RowSums(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: Sparse, values: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        if not compiled(values):
+            return values.new_zeros(matrix.n_rows).index_add_(0, matrix.entry_rows(), values)
+        out = values.new_zeros(matrix.n_rows)
+        _sum_rows(matrix.starts, values, out)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
+        if not compiled(grad):
+            return None, grad[ctx.matrix.entry_rows()]
+        out = grad.new_empty(len(ctx.matrix.columns))
+        _fill_rows(ctx.matrix.starts, grad.contiguous(), out)
+        return None, out
+
+
+class _EntryDots(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrix: Sparse, left: Tensor, right: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        ctx.save_for_backward(left, right)
+        return _entry_dots(matrix, left, right)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        left, right = ctx.saved_tensors
+        weighted = ctx.matrix.with_values(grad)
+        return None, multiply(weighted, right), multiply_transposed(weighted, left)
+
+
+@kernel
+def _sum_rows(starts: ndarray, values: ndarray, out: ndarray) -> None:
+    for row in range(len(out)):
+        entries, total = values[starts[row] : starts[row + 1]], out[row]
+        for n in range(len(entries)):
+            total += entries[n]
+        out[row] = total
+
+
+@kernel
+def _fill_rows(starts: ndarray, values: ndarray, out: ndarray) -> None:
+    for row, value in enumerate(values):
+        out[starts[row] : starts[row + 1]] = value
+
+
+@kernel
+def _multiply_sparse(
+    starts: ndarray, columns: ndarray, values: ndarray, rows: ndarray,
+    other_starts: ndarray, other_columns: ndarray, other_values: ndarray, out: ndarray,
+) -> None:  # fmt: skip
+    for place, row in enumerate(rows):
+        totals = out[place]
+        for entry in range(starts[row], starts[row + 1]):
+            first, last = other_starts[columns[entry]], other_starts[columns[entry] + 1]
+            # Unsigned indices spare Numba the check for negative ones.
+            targets, weights = other_columns[first:last].view(uint32), other_values[first:last]
+            weight = values[entry]
+            for n in range(len(targets)):
+                totals[targets[n]] += weight * weights[n]

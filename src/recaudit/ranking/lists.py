@@ -1,0 +1,56 @@
+"""Each user's top-K list, made a block of users at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from recaudit.models.base import Scorer
+from recaudit.models.interactions import Interactions
+from recaudit.ops.jit import compiled
+from recaudit.ops.topk import top_k
+
+_CPU_CELLS = 2**19
+_DEVICE_CELLS = 2**25
+_FEWEST_USERS = 128  # fewer would spend the time on reading the items' vectors
+
+
+class Lists(NamedTuple):
+    users: Tensor
+    items: Tensor  # users x depth, best first; -1 once a user has no candidate left
+    scores: Tensor
+
+
+def rank(
+    scorer: Scorer,
+    users: Tensor,
+    seen: Interactions,
+    depth: int,
+    candidates: Interactions | None = None,
+    block_size: int | None = None,
+) -> Iterator[Lists]:
+    """Rank all unseen items, or only `candidates`. Ties go to the item with the lower index."""
+    cells = _CPU_CELLS if compiled(users) else _DEVICE_CELLS
+    for block in users.split(block_size or max(_FEWEST_USERS, cells // seen.n_items)):
+        if candidates is None:
+            scores = scorer.block(block)
+            history = seen.history.select(block)
+            scores[history.entry_rows(), history.columns] = -torch.inf
+            best, items = top_k(scores, depth)
+        else:
+            best, items = _rank_candidates(scorer, block, candidates, depth)
+        yield Lists(block, items, best)
+
+
+def _rank_candidates(
+    scorer: Scorer, users: Tensor, candidates: Interactions, depth: int
+) -> tuple[Tensor, Tensor]:
+    chosen = candidates.history.select(users)
+    rows, items = chosen.entry_rows(), chosen.columns.long()
+    values = scorer.pairs(users[rows], items) if scorer.pairs else scorer.block(users)[rows, items]
+    places = torch.arange(len(rows), device=rows.device) - chosen.starts[rows]
+    scores = values.new_full((len(users), int(places.max()) + 1), -torch.inf)
+    scores[rows, places] = values
+    best, places = top_k(scores, depth)
+    return best, items[chosen.starts[:-1, None] + places].where(places >= 0, -1)

@@ -1,0 +1,101 @@
+"""Train one model on one split, and store its lists."""
+
+import hashlib
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import TypeAdapter
+
+from recaudit.errors import TrainingError
+from recaudit.files import atomic
+from recaudit.models import registry
+from recaudit.runs import checksum, write_record
+from recaudit.training.checkpoint import Checkpoint
+from recaudit.training.evaluation import Evaluation
+from recaudit.training.machine import choose_device, tune_process
+from recaudit.training.progress import Progress
+from recaudit.training.run import final_task, train
+from recaudit.training.split import LIST_SCHEMA, Split, history_table
+
+_ROW_GROUP = 2**20
+
+
+def run(
+    *,
+    split: Path,
+    model: str,
+    settings: dict[str, Any],
+    seed: int,
+    evaluation: Evaluation,
+    device: str,
+    memory_limit_mb: int | None,
+    label: str,
+    recommendations: Path,
+    training: Path,
+    record: Path,
+    checkpoint: Path,
+) -> None:
+    started = time.perf_counter()
+    tune_process()
+    where = choose_device(device)
+    model_class = registry.load(model)
+    chosen = TypeAdapter(model_class.Settings).validate_python(settings)
+    described = {
+        "model": model,
+        "family": registry.entry(model).family,
+        "seed": seed,
+        "settings": asdict(chosen),
+        "evaluation": asdict(evaluation),
+    }
+    columns = ["user_id", "item_id", "part"]
+    data = Split.from_table(pq.ParquetFile(split, read_dictionary=columns).read(columns), where)
+    progress = Progress(label)
+    try:
+        result = train(
+            model_class,
+            chosen,
+            data,
+            seed,
+            negatives=evaluation.negatives,
+            memory_limit=memory_limit_mb and memory_limit_mb * 10**6,
+            checkpoint=Checkpoint(checkpoint, _fingerprint(described, split, model_class)),
+            report=progress.trained,
+        )
+        lists = final_task(data, evaluation.negatives, seed).lists(result.model, evaluation.depth)
+        with atomic(recommendations) as scratch, pq.ParquetWriter(scratch, LIST_SCHEMA) as writer:
+            waiting: list[pa.Table] = []
+            for block in lists:
+                waiting.append(data.table(block))
+                progress.ranked(int(block.users[-1]) + 1, data.train.n_users)
+                if sum(map(len, waiting)) >= _ROW_GROUP:
+                    writer.write_table(pa.concat_tables(waiting))
+                    waiting.clear()
+            if waiting:
+                writer.write_table(pa.concat_tables(waiting))
+    except TrainingError as error:
+        raise TrainingError(f"{label}: {model} failed: {error}") from error
+
+    with atomic(training) as scratch:
+        pq.write_table(history_table(result.history), scratch)
+    seconds = round(time.perf_counter() - started, 2)
+    write_record(
+        record, split=split, **described, device=str(where), seconds=seconds, health=result.health
+    )
+    checkpoint.unlink(missing_ok=True)
+    progress.finished(result.health, seconds)
+
+
+def _fingerprint(described: dict[str, Any], split: Path, model_class: type) -> str:
+    """Settings, data and code: a checkpoint is good only while all three stay the same."""
+    modules = [
+        module
+        for name, module in sorted(sys.modules.items())
+        if name.startswith("recaudit.") or name == model_class.__module__
+    ]
+    files = [split, *(Path(module.__file__) for module in modules if module.__file__)]
+    return hashlib.sha256(repr((described, [checksum(f) for f in files])).encode()).hexdigest()

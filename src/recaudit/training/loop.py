@@ -1,0 +1,88 @@
+"""The one training loop: Adam, with early stopping on validation NDCG@10."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+
+from recaudit.errors import TrainingError
+from recaudit.models.settings import Training
+from recaudit.ranking.task import Task
+from recaudit.training.adam import Adam
+from recaudit.training.checkpoint import Checkpoint
+from recaudit.training.regime import Regime
+
+
+class Epoch(NamedTuple):
+    epoch: int
+    loss: float | None
+    valid_ndcg: float | None
+    seconds: float
+
+
+def derived_seed(seed: int, purpose: object) -> int:
+    return int.from_bytes(hashlib.sha256(f"{seed} {purpose}".encode()).digest()[:7])
+
+
+def best_epoch(history: list[Epoch]) -> Epoch:
+    """The first epoch with the best validation score."""
+    return max(history, key=lambda epoch: epoch.valid_ndcg or 0.0)
+
+
+def has_converged(history: list[Epoch], settings: Training) -> bool:
+    if len(history) < max(1, settings.min_epochs):
+        return False
+    return len(history) - best_epoch(history).epoch >= settings.patience
+
+
+def run_epoch(regime: Regime, optimiser: Adam) -> float:
+    """Train for one epoch and return the mean loss of its batches."""
+    regime.train()
+    regime.start_epoch()
+    losses = []
+    for batch in regime.batches():
+        loss = regime.objective(batch)
+        loss.backward()
+        optimiser.step()
+        losses.append(loss.detach())  # reading it here would make a GPU wait
+    regime.end_epoch()
+    return torch.stack(losses).mean().item()
+
+
+def fit(
+    regime: Regime,
+    validation: Task,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+    report: Callable[[list[Epoch]], None] = lambda _: None,
+) -> list[Epoch]:
+    """Train until validation stops improving, and leave the model at its best epoch."""
+    model, settings = regime.model, regime.model.settings
+    optimiser = Adam(regime.parameters(), settings.learning_rate)
+    history: list[Epoch] = []
+    best: dict[str, torch.Tensor] = {}
+    if checkpoint and (saved := checkpoint.load(validation.seen.device)):
+        regime.load_state_dict(saved["weights"])
+        optimiser.state, best = saved["optimiser"], saved["best"]
+        history = [Epoch(*row) for row in saved["history"]]
+
+    while len(history) < settings.epochs and not has_converged(history, settings):
+        number, started = len(history) + 1, time.perf_counter()
+        torch.manual_seed(derived_seed(seed, number))  # so a resumed run draws the same numbers
+        loss = run_epoch(regime, optimiser)
+        if not math.isfinite(loss):
+            raise TrainingError(f"the loss is {loss} in epoch {number}; try a lower learning_rate")
+        ndcg = float(validation.ndcg(model).mean())
+        history.append(Epoch(number, loss, ndcg, time.perf_counter() - started))
+        if best_epoch(history).epoch == number:
+            best = {name: value.clone() for name, value in model.state_dict().items()}
+        if checkpoint:
+            state = {"weights": regime.state_dict(), "optimiser": optimiser.state, "best": best}
+            checkpoint.offer(state | {"history": [tuple(epoch) for epoch in history]})
+        report(history)
+
+    model.load_state_dict(best)
+    return history
