@@ -1,7 +1,5 @@
-"""Which groups of users does a recommender serve worse, by how much, and is the gap real?
-
-fetch -> prepare -> split -> train -> user metrics -> audit -> figures and report
-"""
+# Which groups of users does a recommender serve worse, by how much, and is the gap real?
+# fetch -> prepare -> split -> train -> user metrics -> audit -> figures and report
 
 
 include: "rules/common.smk"

@@ -19,7 +19,7 @@ rule train:
     conda:
         ENV
     resources:
-        **training_needs(study.model_of),
+        **training.needs(),
         gpu=min(local_gpus, 1),
     params:
         **step(
@@ -36,5 +36,5 @@ use rule train as train_cpu with:
     wildcard_constraints:
         model=one_of(training.for_cpu),
     resources:
-        **training_needs(study.model_of),
+        **training.needs(),
         gpu=0,

@@ -34,8 +34,9 @@ variants:
   SGL-weak: {model: SGL, ssl_weight: 0.005}  # adds another beside it
 ```
 
-Names of datasets and models become folder names, so they cannot hold `/`, `\\`, `{` or `}`, or start
-with a dot. Snakemake's `--config seeds=[1]` also works, except for `k`: it refuses one-letter keys.
+Names of datasets and models become folder names, so they cannot hold `/`, `\\`, `{` or `}`, or
+start with a dot. Snakemake's `--config 'seeds=[1]'` also works, except for `k`: it refuses
+one-letter keys.
 """
 _TYPES = {"string": "text", "boolean": "true or false", "object": "mapping"}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}

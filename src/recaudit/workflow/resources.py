@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+import pyarrow.parquet as pq
 from snakemake.utils import available_cpu_count
 
 from recaudit.models import registry
 
 # Relative training times. The slowest start first, so that no core ends up waiting for one.
 _COST = {"DGCF": 10, "SGL": 8, "NNCF": 6, "NGCF": 4}
-_EASE_MB_PER_ITEM_PAIR = 24e-6  # three float64 matrices of items x items
+_EASE_MB_PER_ITEM_PAIR = 14e-6  # three float32 matrices, and room to spare
 
 Amount = Callable[..., int]
 
@@ -26,13 +27,13 @@ def needs(
     }
 
 
-def training_needs(model_of: Callable[[str], str]) -> dict[str, Amount]:
+def training_needs(model_of: Callable[[str], str], base_mb: int) -> dict[str, Amount]:
     """The same for training, from the model and the number of rows in the split."""
 
     def memory(wildcards: Any, input: Any) -> float:
         split = Path(input.split)
         dense = _items(split) ** 2 if model_of(wildcards.model) == "EASE" else 0
-        return 3000 + 600 * _million_rows(split) + _EASE_MB_PER_ITEM_PAIR * dense
+        return base_mb + 600 * _million_rows(split) + _EASE_MB_PER_ITEM_PAIR * dense
 
     def minutes(wildcards: Any, input: Any) -> float:
         return 20 + 20 * cost(model_of(wildcards.model)) * _million_rows(Path(input.split))
@@ -63,14 +64,10 @@ def _megabytes(paths: Iterable[str]) -> float:
 
 
 def _million_rows(split: Path) -> float:
-    import pyarrow.parquet as pq  # a run with nothing to do never pays for this import
-
     return float(pq.read_metadata(split).num_rows / 1e6) if split.is_file() else 0
 
 
 def _items(split: Path) -> int:
-    import pyarrow.parquet as pq
-
     if not split.is_file():
         return 0
     return len(pq.ParquetFile(split).read(["item_id"])["item_id"].unique())

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from snakemake_interface_common.exceptions import WorkflowError
-
 from recaudit.config.model_settings import resolve_settings
 from recaudit.config.problems import validated
 from recaudit.config.reading import merged_config
@@ -101,4 +99,4 @@ def _refusal() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise WorkflowError(f"The config cannot be used.\n{error}") from None
+        sys.exit(f"The config cannot be used.\n{error}")  # an exception would add a traceback

@@ -7,7 +7,7 @@ from typing import Any
 from recaudit.config.study import Study
 from recaudit.models import registry
 from recaudit.workflow.commands import STATE, Job
-from recaudit.workflow.resources import cost
+from recaudit.workflow.resources import Amount, cost, training_needs
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,10 @@ class TrainingJobs:
             share = self.study.jobs_per_gpu
             placement["gpus"] = {"device": device, "jobs_per_card": share, "folder": STATE / "gpus"}
         return placement
+
+    def needs(self) -> dict[str, Amount]:
+        # A cluster kills a job that outgrows its request, and CUDA's libraries are large.
+        return training_needs(self.study.model_of, base_mb=4000 if self.on_cluster else 1200)
 
     def modules(self, wildcards: Any) -> list[str]:
         return [self._entry(wildcards.model).module]
