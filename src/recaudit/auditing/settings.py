@@ -31,8 +31,8 @@ class AuditSettings(BaseModel):
     permutation_limit: int = Field(
         default=10_000,
         ge=0,
-        description="With more evaluated users than this, the draws come from the permutation "
-        "distribution's normal limit, whose cost does not grow with the users.",
+        description="With more evaluated users than this, `p_adjusted` rests on the permutation "
+        "distribution's normal limit alone, whose cost does not grow with the users.",
     )
     seed: int = Field(default=0, ge=0, description="Seed of the audit's random draws.")
 
