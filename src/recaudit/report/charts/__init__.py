@@ -1,0 +1,1 @@
+"""Every chart, defined once for the page and for the figure files."""

@@ -1,0 +1,166 @@
+"""Charts of each group's results: verdicts, gaps and means."""
+
+from dataclasses import replace
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from recaudit.report.charts import theme
+from recaudit.report.charts.chart import (
+    GROUP,
+    MODEL,
+    USERS,
+    Chart,
+    Field,
+    estimate,
+    label_width,
+    looks,
+    once,
+    panels,
+    rows,
+    score_axis,
+)
+
+_BY = ("dataset", "metric", "k", "grouping")
+_VERDICT = Field("verdict", "Verdict")
+_GAP = estimate("gap", "Gap", "+.4f")
+_CELL = 62  # pixels that a sign and a gap need
+_WIDEST = 860
+_ADJUSTED = "adjusted gap"
+
+
+def _verdicts(base: alt.Chart, view: pl.DataFrame) -> Any:
+    models = view["model"].unique()
+    cell = max(_CELL, min(_WIDEST // max(len(models), 1), 130))
+    level = label_width(models) - 16 <= cell
+    axis = alt.Axis(orient="top", labelAngle=0 if level else -40, labelOverlap=False)
+    sort = alt.EncodingSortField("order", op="min")
+    signs = {name: look.sign for name, look in theme.VERDICTS.items()}
+    shown = {n: look for n, look in theme.VERDICTS.items() if look.sign or n in view["verdict"]}
+    names = list(shown)
+    cells = base.encode(
+        x=alt.X("model:N", sort=sort, title=None, axis=axis),
+        y=rows("label", axis=alt.Axis(minExtent=label_width(view["label"]) - 16)),
+    )
+    fill = alt.Fill(
+        "verdict:N",
+        scale=alt.Scale(domain=names, range=[look.fill for look in shown.values()]),
+        title=None,
+        legend=alt.Legend(
+            labelExpr=f"({signs}[datum.value] || '–') + ' ' + datum.value",
+            symbolStrokeColor=theme.FAINT,
+            symbolStrokeWidth=0.5,
+            symbolType="square",
+            symbolSize=160,
+        ),
+    )
+    ink = alt.when("datum.verdict === 'worse' || datum.verdict === 'better'")
+    words = (
+        f"({signs}[datum.verdict] || '–') + "
+        "(datum.compared ? ' ' + format(datum.gap, '+.' + datum.digits + 'f') : '')"
+    )
+    header = alt.Header(
+        labelAnchor="start", labelAngle=0, labelOrient="top", labelPadding=3, labelFontSize=11
+    )
+    return (
+        alt.layer(
+            cells.mark_rect(stroke="white", strokeWidth=2).encode(fill=fill),
+            cells.mark_text().encode(
+                text="cell:N", color=ink.then(alt.value("white")).otherwise(alt.value(theme.INK))
+            ),
+        )
+        .transform_calculate(cell=words)
+        .properties(width=cell * len(models), height=alt.Step(26))
+        .facet(
+            row=alt.Row(
+                "grouping:N",
+                sort=alt.EncodingSortField("position", op="min"),
+                title=None,
+                header=header,
+            ),
+            spacing=8,
+        )
+        .resolve_scale(y="independent")
+        .properties(
+            usermeta={
+                "gutter": label_width(view["label"]) + 24,
+                "narrowest": len(models) * max(_CELL, (label_width(models) - 16) * level),
+                "widest": cell * len(models),
+            }
+        )
+    )
+
+
+def _gaps(base: alt.Chart, view: pl.DataFrame) -> Any:
+    raw = base.encode(y=rows("model"))
+    adjusted = raw.transform_calculate(kind=f"'{_ADJUSTED}'")
+    table = theme.VERDICTS | {_ADJUSTED: theme.Look("#8793a0", "diamond")}
+    shown = [name for name in table if name not in ("too few", "not compared")]
+    raw_looks, adjusted_looks = looks("verdict", table, shown), looks("kind", table, shown)
+    axis = score_axis("Gap in")
+    layers = [
+        raw.mark_rule(yOffset=-4, strokeWidth=1.6).encode(
+            alt.X("gap_low:Q", axis=axis), x2="gap_high:Q", color=raw_looks["color"]
+        ),
+        raw.mark_point(yOffset=-4).encode(x="gap:Q", **raw_looks),
+        adjusted.mark_rule(yOffset=4).encode(
+            x="adjusted_gap_low:Q", x2="adjusted_gap_high:Q", color=adjusted_looks["color"]
+        ),
+        adjusted.mark_point(yOffset=4, size=45).encode(x="adjusted_gap:Q", **adjusted_looks),
+        once(base, "gap").mark_rule(color=theme.INK, strokeWidth=0.7).encode(x=alt.datum(0)),
+    ]
+    return panels(
+        layers, "label", columns=4, gutter=label_width(view["model"]), height=alt.Step(26)
+    )
+
+
+def _means(base: alt.Chart, view: pl.DataFrame) -> Any:
+    marks = base.encode(y=rows("label"))
+    style = looks("verdict", theme.VERDICTS, view["verdict"].unique())
+    layers = [
+        marks.mark_rule(strokeWidth=1.6).encode(
+            alt.X("mean_low:Q", axis=score_axis("Mean")), x2="mean_high:Q", color=style["color"]
+        ),
+        marks.mark_point().encode(x="mean:Q", **style),
+        once(base, "overall").mark_rule(strokeDash=[3, 3]).encode(x="overall:Q"),
+    ]
+    return panels(layers, "model", columns=5, gutter=label_width(view["label"]), width=160)
+
+
+VERDICTS = Chart(
+    "verdicts",
+    "Gap and verdict by {grouping}: {score}, {dataset}",
+    "Each cell is a group's mean minus the mean of all other users with a known value. Worse and "
+    "better are significant after correcting for every model and group tested.",
+    "groups",
+    _BY,
+    (GROUP, USERS, MODEL, _VERDICT, *_GAP, Field("p_adjusted", "Corrected p", ".4f"),
+     Field("detectable_gap", "Smallest detectable gap", ".4f")),
+    _verdicts,
+)  # fmt: skip
+OVERVIEW = replace(
+    VERDICTS, name="overview", title="Every group at a glance: {score}, {dataset}", by=_BY[:3]
+)
+GAPS = Chart(
+    "gaps",
+    "Gaps by {grouping}, raw and adjusted: {score}, {dataset}",
+    "Upper mark: the gap to all other users, with its 95% interval. Lower mark: the same with "
+    "profile size and mainstreamness held fixed. Intervals are not corrected for the many "
+    "comparisons, and verdicts are. Groups too small to judge are left out.",
+    "groups",
+    _BY,
+    (GROUP, USERS, MODEL, _VERDICT, *_GAP, *estimate("adjusted_gap", "Adjusted gap", "+.4f")),
+    _gaps,
+    empty="No group here is large enough to compare.",
+    only="compared",
+)
+MEANS = Chart(
+    "means",
+    "{score} by {grouping}, {dataset}",
+    "Each group's mean with its 95% interval. The dashed line is the mean of all users.",
+    "groups",
+    _BY,
+    (GROUP, USERS, MODEL, *estimate("mean", "Mean"), _VERDICT),
+    _means,
+)

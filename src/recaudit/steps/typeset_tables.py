@@ -1,0 +1,10 @@
+"""Write one dataset's main tables as LaTeX and CSV."""
+
+from pathlib import Path
+
+from recaudit.report import latex
+from recaudit.steps._results import read_results, write_files
+
+
+def run(*, dataset: str, tables: list[Path], folder: Path) -> None:
+    write_files(folder, latex.tables(read_results(tables).of(dataset)))
