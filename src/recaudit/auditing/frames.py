@@ -15,7 +15,7 @@ from recaudit.auditing.settings import AuditSettings
 from recaudit.auditing.tables import Tables, audit_dataset
 from recaudit.datasets import grouping as grouper
 from recaudit.datasets.attributes import Attribute
-from recaudit.datasets.lists import PAIR, _refuse_shared_ranks, clean_lists
+from recaudit.datasets.lists import PAIR, clean_lists, refuse_shared_ranks
 from recaudit.datasets.settings import Grouping, OwnLists, Table
 from recaudit.datasets.tables import as_text
 from recaudit.errors import InputError
@@ -141,7 +141,7 @@ def _lists(rows: pl.DataFrame, model: str, split: pl.DataFrame, depth: int) -> p
         raise InputError(f"{name}, row {order.is_null().arg_max()}: {by!r} is not a number")
     rows = rows.select(*PAIR, order)
     if by == "rank":
-        _refuse_shared_ranks(rows.with_row_index("line"), OwnLists(path=Path(name)))
+        refuse_shared_ranks(rows.with_row_index("line"), OwnLists(path=Path(name)))
     try:
         return clean_lists(rows, split, depth)[0]
     except InputError as error:

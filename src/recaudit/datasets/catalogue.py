@@ -37,7 +37,7 @@ def _books(ratings: str, users: str, **dialect: Any) -> Layout:
     )
 
 
-# No quoting, as `"weird al" yankovic` is a name. Latin-1 would garble names, so this stays UTF-8.
+# No quoting, as `"weird al" yankovic` is a name.
 _LASTFM: dict[str, Any] = {"separator": "\t", "quote": "", "malformed": "skip"}
 
 ARCHIVES = {

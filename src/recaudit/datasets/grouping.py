@@ -78,7 +78,7 @@ def _categories(rows: pl.DataFrame) -> pl.DataFrame:
     text = text.str.replace(r"^(-?\d+)[.,]00?$", "$1")
     rows = rows.with_columns(
         spelling=pl.when(text.str.len_chars() == 1).then(text.str.to_uppercase()).otherwise(text),
-        key=text.str.to_lowercase(),
+        key=text.str.normalize("NFKC").str.to_lowercase(),
     )
     names = (
         rows.group_by("key", "spelling")

@@ -3,12 +3,12 @@
 import csv
 import gzip
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, TextIO
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+import polars as pl
 
 from recaudit.datasets.settings import Table
 from recaudit.errors import InputError
@@ -41,12 +41,8 @@ def is_parquet(table: Table) -> bool:
     return table.path.suffix.lower() in (".parquet", ".pq")
 
 
-def is_gzip(table: Table) -> bool:
-    return table.path.suffix.lower() == ".gz"
-
-
 def open_text(table: Table, newline: str | None = None) -> TextIO:
-    if is_gzip(table):
+    if table.path.suffix.lower() == ".gz":
         return gzip.open(table.path, "rt", encoding=table.encoding, newline=newline)
     return table.path.open(encoding=table.encoding, newline=newline)
 
@@ -56,12 +52,12 @@ def explained(table: Table) -> Iterator[None]:
     """Turn a library's failure to read the file into an error that names it."""
     try:
         yield
-    except (UnicodeError, OSError, EOFError, pa.ArrowException) as error:
-        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
-            raise InputError(
-                f"{table.path} is not {table.encoding} text ({error}). Set `encoding` beside its "
-                "`path`, for example to cp1252 or utf-16."
-            ) from error
+    except UnicodeError as error:
+        raise InputError(
+            f"{table.path} is not {table.encoding} text ({error}). Set `encoding` beside its "
+            "`path`, for example to cp1252 or utf-16. Save a spreadsheet as CSV."
+        ) from error
+    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
         raise InputError(f"{table.path} cannot be read: {error}") from error
 
 
@@ -69,7 +65,9 @@ def read_header(table: Table, needed: Sequence[str], likely: Sequence[str] = ())
     """The first line that names all `needed` columns and most `likely` ones, below any title."""
     with explained(table):
         if is_parquet(table):
-            candidates = [Header(pq.read_schema(table.path).names)]
+            candidates = [
+                Header(pl.scan_parquet(table.path.absolute(), glob=False).collect_schema().names())
+            ]
         else:
             candidates = list(_candidates(table))
     if not candidates:
@@ -120,5 +118,4 @@ def _sniff(line: str) -> list[str]:
 def _fields(line: str, separator: str, quote: str) -> list[str]:
     if len(separator) > 1 or not quote:
         return line.split(separator)
-    padded = separator != " "
-    return next(csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=padded))
+    return next(csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True))

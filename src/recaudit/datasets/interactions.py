@@ -96,5 +96,5 @@ def _refuse_shared_pairs(repeats: pl.DataFrame, table: Interactions) -> None:
     raise InputError(
         f"{place(table, one['line'], other['line'])}: user {one['user_id']!r} and item "
         f"{one['item_id']!r} are in both {one['part']} and {other['part']} (pairs in two parts: "
-        f"{shared.n_unique(IDS):,}). Seen items are never recommended, so keep each pair in one part."
+        f"{shared.n_unique(IDS):,}). Keep each pair in one part: seen items are never listed."
     )

@@ -33,11 +33,11 @@ def read_lists(table: OwnLists) -> tuple[pl.DataFrame, int]:
         why = f"where the {column.replace('_', ' ')} should be"
         values.refuse_any(listed, listed[column].is_null(), column, table, why)
     if by == "rank":
-        _refuse_shared_ranks(listed, table)
+        refuse_shared_ranks(listed, table)
     return listed.drop("line"), reader.skipped.total() + rows.height - listed.height
 
 
-def _refuse_shared_ranks(rows: pl.DataFrame, table: OwnLists) -> None:
+def refuse_shared_ranks(rows: pl.DataFrame, table: OwnLists) -> None:
     rows = rows.sort("user_id", "rank", "line")
     same_place = pl.all_horizontal(pl.col("user_id", "rank") == pl.col("user_id", "rank").shift())
     clashes = rows.select(same_place & (pl.col("item_id") != pl.col("item_id").shift())).to_series()

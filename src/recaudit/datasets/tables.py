@@ -1,20 +1,20 @@
 """The one table reader. Every value arrives as trimmed text, a block of rows at a time."""
 
+import csv
+import io
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import TextIO
 
-import numpy as np
 import polars as pl
-import pyarrow as pa
-import pyarrow.csv as arrow_csv
-import pyarrow.parquet as pq
 
-from recaudit.datasets.header import explained, is_gzip, is_parquet, open_text, read_header
+from recaudit.datasets.header import explained, is_parquet, open_text, read_header
 from recaudit.datasets.settings import Table
 from recaudit.errors import InputError
 
-_BLOCK_BYTES = 1 << 23
-_BLOCK_ROWS = 1 << 18
+_BLOCK_CHARACTERS = 1 << 23
+_BLOCK_ROWS = 1 << 20
 
 
 def place(table: Table, *lines: int) -> str:
@@ -26,9 +26,8 @@ def place(table: Table, *lines: int) -> str:
 def as_text(column: pl.Series) -> pl.Series:
     """Typed values as a text file would hold them, with null for a blank."""
     if column.dtype.is_float():
-        column = column.fill_nan(None)
-        if (column == column.cast(pl.Int64, strict=False)).fill_null(column.is_null()).all():
-            column = column.cast(pl.Int64)  # pandas stores whole numbers with gaps as floats
+        # pandas stores whole numbers as floats once one is missing.
+        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     text = column.cast(pl.String).str.strip_chars()
     return text.set(text == "", None)
 
@@ -43,12 +42,7 @@ class Reader:
         self.skipped: Counter[str] = Counter()
 
     def blocks(self) -> Iterator[pl.DataFrame]:
-        if is_parquet(self.table):
-            raw = self._parquet()
-        elif len(self.header.separator.encode()) > 1 or not self.table.quote:
-            raw = self._unquoted()
-        else:
-            raw = self._quoted()
+        raw = self._parquet() if is_parquet(self.table) else self._text()
         rows = 0
         with explained(self.table):
             for block in map(self._tidy, raw):
@@ -69,100 +63,90 @@ class Reader:
         return rows
 
     def _parquet(self) -> Iterator[pl.DataFrame]:
-        names = {ours: self.header.names[at] for ours, at in self.positions.items()}
-        first = 1
-        with pq.ParquetFile(self.table.path) as file:
-            for batch in file.iter_batches(_BLOCK_ROWS, columns=list(set(names.values()))):
-                for field in batch.schema:
-                    if pa.types.is_nested(field.type):
-                        raise InputError(
-                            f"{self.table.path}: column {field.name!r} holds {field.type}; "
-                            "give one value to a row"
-                        )
-                frame = pl.DataFrame(batch)
-                block = pl.DataFrame({ours: frame[name] for ours, name in names.items()})
-                yield block.with_row_index("line", first)
-                first += batch.num_rows
+        rows = pl.scan_parquet(self.table.path.absolute(), glob=False)
+        rows = rows.select(pl.nth(at).alias(ours) for ours, at in self.positions.items())
+        for ours, kind in rows.collect_schema().items():
+            if kind.is_nested():
+                name = self.header.names[self.positions[ours]]
+                raise InputError(
+                    f"{self.table.path}: column {name!r} holds {kind}; give one value to a row"
+                )
+        for start in range(0, rows.select(pl.len()).collect().item(), _BLOCK_ROWS):
+            yield rows.slice(start, _BLOCK_ROWS).collect().with_row_index("line", start + 1)
 
-    def _unquoted(self) -> Iterator[pl.DataFrame]:
-        """Split lines ourselves: Arrow takes no `::`, and ends a line at a stray return."""
-        first = self.header.line + 1
-        with open_text(self.table, newline="\n") as file:
+    def _text(self) -> Iterator[pl.DataFrame]:
+        """Polars splits plain blocks. Those with quoting go to `csv`, which is strict but slower.
+
+        Polars' own CSV reader takes no `::`, escape character or encoding, and pads short lines.
+        """
+        table, separator = self.table, self.header.separator
+        marks = table.quote + table.escape + " " * (separator == " ")
+        # With no quoting, a stray carriage return is part of a value.
+        with open_text(table, newline=None if table.quote else "\n") as file:
             for _ in range(self.header.line):
                 file.readline()
-            while text := file.read(_BLOCK_BYTES) + file.readline():
-                lines = pl.Series("text", [text.lstrip("\ufeff").removesuffix("\n")])
-                block = lines.str.split("\n")[0].to_frame("text").with_row_index("line", first)
-                first += block.height
-                block = block.with_columns(fields=pl.col("text").str.split(self.header.separator))
-                fits = pl.col("fields").list.len() == len(self.header.names)
-                for line, content, fields in block.filter(~fits).iter_rows():
-                    self._malformed(line, content, len(fields))
-                picks = {ours: pl.col("fields").list.get(at) for ours, at in self.positions.items()}
-                yield block.filter(fits).select("line", **picks)
+            first = self.header.line + 1
+            while text := file.read(_BLOCK_CHARACTERS) + file.readline():
+                text = text.lstrip("\ufeff")
+                if table.quote and len(separator) == 1 and any(mark in text for mark in marks):
+                    block, first = self._parse(text, file, first)
+                else:
+                    block, first = self._split(text, first)
+                yield block
 
-    def _quoted(self) -> Iterator[pl.DataFrame]:
-        odd_rows: list[arrow_csv.InvalidRow] = []
+    def _split(self, text: str, first: int) -> tuple[pl.DataFrame, int]:
+        lines = pl.Series([text.removesuffix("\n")]).str.split("\n")[0]
+        block = lines.str.split(self.header.separator).to_frame("fields")
+        block = block.with_row_index("line", first)
+        fits = pl.col("fields").list.len() == len(self.header.names)
+        for line, fields in block.filter(~fits).iter_rows():
+            self._malformed(line, fields)
+        picks = {ours: pl.col("fields").list.get(at) for ours, at in self.positions.items()}
+        return block.filter(fits).select("line", **picks), first + len(lines)
 
-        def set_aside(row: arrow_csv.InvalidRow) -> str:
-            odd_rows.append(row)
-            return "skip"
-
-        names = [str(at) for at in range(len(self.header.names))]
-        wanted = list({*(names[at] for at in self.positions.values()), names[-1]})
-        compression = "gzip" if is_gzip(self.table) else None
-        batches = arrow_csv.open_csv(
-            pa.input_stream(self.table.path.absolute(), compression=compression),
-            arrow_csv.ReadOptions(
-                use_threads=False,  # or Arrow does not number the rows that it rejects
-                block_size=_BLOCK_BYTES,
-                skip_rows=self.header.line,
-                column_names=names,
-                # Python's codec, even for UTF-8: Arrow would check only the columns in use.
-                encoding="utf-8-sig" if self.table.encoding == "utf-8" else self.table.encoding,
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=self.header.separator,
-                quote_char=self.table.quote,
-                escape_char=self.table.escape or False,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
-            ),
+    def _parse(self, text: str, rest: TextIO, first: int) -> tuple[pl.DataFrame, int]:
+        """Parse `text`, and as much of the `rest` as its last record needs."""
+        records = csv.reader(
+            chain(io.StringIO(text), rest),
+            delimiter=self.header.separator,
+            quotechar=self.table.quote,
+            escapechar=self.table.escape or None,
+            skipinitialspace=True,
+            strict=True,
         )
-        first, checked, last = self.header.line + 1, 0, (0, "")
-        for batch in batches:
-            odd = odd_rows[checked:]
-            checked += len(odd)
-            for row in odd:
-                self._malformed(row.number, row.text, row.actual_columns)
-            if not batch.num_rows:
-                continue
-            numbers = np.arange(first, first + batch.num_rows + checked, dtype=np.uint32)
-            lines = numbers[~np.isin(numbers, [row.number for row in odd_rows])][: batch.num_rows]
-            first = int(lines[-1]) + 1
-            frame = pl.DataFrame(batch)
-            last = first - 1, frame[names[-1]][-1]
-            picks = {ours: frame[names[at]] for ours, at in self.positions.items()}
-            yield pl.DataFrame({"line": lines, **picks})
-        for row in odd_rows[checked:]:
-            self._malformed(row.number, row.text, row.actual_columns)
-        if last[1].endswith("\n") and self.header.separator in last[1].partition("\n")[2]:
+        width, length = len(self.header.names), text.count("\n", 0, -1) + 1
+        lines: list[int] = []
+        cells: list[str] = []
+        line = first
+        try:
+            for fields in records:
+                if len(fields) == width:
+                    lines.append(line)
+                    cells += fields
+                else:
+                    self._malformed(line, fields)
+                line = first + records.line_num
+                if records.line_num >= length:
+                    break
+        except csv.Error as error:
             raise InputError(
-                f"{place(self.table, last[0])}: a quote opens and never closes. "
-                "If quotes are plain text in this file, set `quote: ''`."
-            )
+                f"{place(self.table, line)}: a quote does not close where its field ends "
+                f"({error}). If quotes are plain text here, set `quote: ''`; if a backslash "
+                "escapes them, set `escape`."
+            ) from error
+        picks = [
+            pl.Series(ours, cells[at::width], pl.String) for ours, at in self.positions.items()
+        ]
+        return pl.DataFrame([pl.Series("line", lines, pl.UInt32), *picks]), line
 
-    def _malformed(self, line: int, text: str, fields: int) -> None:
-        if not text.replace(self.header.separator, "").strip():
+    def _malformed(self, line: int, fields: list[str]) -> None:
+        if not "".join(fields).strip():
             return
         if self.table.malformed == "refuse":
+            text = self.header.separator.join(fields)
             raise InputError(
-                f"{place(self.table, line)}: {fields} fields where {len(self.header.names)} were "
-                f"expected, in {text[:80]!r}. Mend the line, check `separator`, `quote` and "
+                f"{place(self.table, line)}: {len(fields)} fields where {len(self.header.names)} "
+                f"were expected, in {text[:80]!r}. Mend the line, check `separator`, `quote` and "
                 "`escape`, or set `malformed: skip`."
             )
         self.skipped["malformed line"] += 1

@@ -64,6 +64,7 @@ def times(block: pl.DataFrame, table: Table, time_format: str | None) -> pl.Seri
         text = text.str.strip_chars().str.replace(r" UTC$", "Z")
         # A format's year takes any number of digits, so 01-02-03 would pass for the year 1.
         text = text.set(~text.str.contains(r"^\d{4}-").fill_null(True), None)
+    plain = values.is_not_null()
     for pattern in [time_format] if time_format else _ISO_FORMATS:
         if values.null_count() == block["time"].null_count():
             break
@@ -78,6 +79,8 @@ def times(block: pl.DataFrame, table: Table, time_format: str | None) -> pl.Seri
         else "is not a number or an ISO 8601 time. Set `time_format`, such as '%d/%m/%Y %H:%M'"
     )
     refuse_any(block, _unread(block["time"], values), "time", table, why)
+    if (values.is_not_null() & ~plain).any():
+        refuse_any(block, plain, "time", table, "is a number among dates; use one kind of time")
     return values
 
 
