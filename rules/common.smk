@@ -9,6 +9,7 @@ sys.path.insert(0, str(ROOT / "src"))  # a checkout runs its own code, installed
 
 from recaudit.workflow import session
 from recaudit.workflow.commands import RUN, one_of, python_for, step_params
+from recaudit.workflow.digests import PACKAGE
 from recaudit.workflow.resources import needs
 from recaudit.workflow.training import TrainingJobs
 
