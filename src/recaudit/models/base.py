@@ -1,6 +1,6 @@
 """What a model must provide."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NamedTuple
 
 import torch
@@ -64,6 +64,10 @@ class NeuralRecommender(Recommender):
 
     def start_epoch(self) -> None:
         """Draw whatever stays fixed for one epoch."""
+
+    def own_batches(self) -> Iterator[Batch] | None:
+        """One epoch's batches, for a model that does not learn from sampled triples."""
+        return None
 
     def loss(self, batch: Batch) -> Loss:
         raise NotImplementedError

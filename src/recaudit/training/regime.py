@@ -37,6 +37,8 @@ class Regime(nn.Module):
 
     def batches(self) -> Iterator[Batch]:
         """One shuffled epoch, with a fresh uniform negative for each positive."""
+        if (own := self.model.own_batches()) is not None:
+            return own
         users, positives = self.epoch_pairs()
         columns = users, positives, self.interactions.sample_absent(users)
         order = torch.randperm(len(users), device=users.device)
