@@ -17,8 +17,8 @@ rule fetch:
         "logs/fetch/{archive}.tsv"
     wildcard_constraints:
         archive=one_of(ARCHIVES),
-    localrule: True
     priority: 100
+    localrule: True
     conda:
         ENV
     resources:
@@ -44,9 +44,9 @@ rule prepare:
     benchmark:
         "logs/prepare/{dataset}.tsv"
     priority: 100
-    threads: 2
     conda:
         ENV
+    threads: 2
     resources:
         **needs(mem_per_mb=6, minutes_per_mb=0.01),
     params:

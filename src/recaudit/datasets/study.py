@@ -18,10 +18,10 @@ EXTRACTED = Path("data/extracted")
 
 class DataSettings(Grouping):
     datasets: list[str] = Field(
-        ["ml-100k"], min_length=1, description="Built-in names, or keys of `sources`."
+        default=["ml-100k"], min_length=1, description="Built-in names, or keys of `sources`."
     )
     sources: dict[str, Source] = Field(
-        {}, description="Own datasets, and filters or splits for built-in ones."
+        default={}, description="Own datasets, and filters or splits for built-in ones."
     )
 
     @model_validator(mode="after")
@@ -98,7 +98,7 @@ class DataSettings(Grouping):
         source = self.source(name)
         shared = {key: getattr(self, key) for key in Grouping.model_fields}
         own = {"bins": self.bins | source.bins, "ranges": self.ranges | source.ranges}
-        return Grouping(**shared | own)
+        return Grouping.model_validate(shared | own)
 
     def check_lists(self, variant: str) -> None:
         """Refuse own lists unless every dataset has a fixed split."""

@@ -1,0 +1,69 @@
+import pytest
+
+from recaudit.datasets.interactions import read_interactions
+from recaudit.datasets.settings import Interactions
+from recaudit.errors import InputError
+
+
+@pytest.fixture
+def read(write):
+    def read(rows, *extra, **options):
+        path = write("e.csv", ";".join(["user_id", "item_id", *extra]) + "\n" + rows)
+        return read_interactions(Interactions(path=path, **{n: n for n in extra}, **options))
+
+    return read
+
+
+def test_repeats_keep_the_highest_rating_and_the_first_time(read):
+    rows, book = read("b;x;2;9\na;y;;5\nb;x;4,5;30\na;x;1;1\nb;x;3;7\na;y;2;6\n", "rating", "time")
+    assert rows.rows() == [("a", "x", 1, 1), ("a", "y", 2, 5), ("b", "x", 4.5, 7)]
+    assert book.filter(stage="merged").select("user_id", "rows").rows() == [("a", 1), ("b", 2)]
+
+
+def test_ids_that_look_alike_stay_distinct(read):
+    ids = ["007", "1000", "1e3", "7", "7.0", "NA", "na"]
+    rows, _ = read("".join(f"{id};{id}\n" for id in reversed(ids)))
+    assert rows.rows() == [(id, id) for id in ids]
+
+
+def test_rows_with_a_blank_id_are_counted(read):
+    rows, book = read("a;x\n;x\na;\n")
+    assert rows.rows() == [("a", "x")]
+    assert book.filter(stage="filtered").drop("stage").rows() == [
+        (None, "no user id", 1),
+        ("a", "no item id", 1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("86400", {}),
+        ("1970-01-02", {}),
+        ("1970/1/2 00:00", {}),
+        ("1970-01-02T00:00:00.000Z", {}),
+        ("1970-01-02 02:00:00+02:00", {}),
+        ("02/01/1970", {"time_format": "%d/%m/%Y"}),
+    ],
+)
+def test_times_become_seconds(read, text, options):
+    assert read(f"a;x;{text}\n", "time", **options)[0]["time"].item() == 86400
+
+
+@pytest.mark.parametrize(
+    ("rows", "column", "message"),
+    [
+        ("a;x;1\na;y;1,234\n", "rating", "e.csv, line 3: '1,234' is not a rating"),
+        ("a;x;01/02/2024\n", "time", "line 2: '01/02/2024' .* Set `time_format`"),
+        ("a;x;01-02-03\n", "time", "line 2: '01-02-03' .* Set `time_format`"),
+        ("a;x;2024-01-02\na;y;45000\n", "time", "line 3: '45000' is a number among dates"),
+        ("a;x;holdout\n", "part", "line 2: 'holdout' is not a part"),
+        ("a;x;\n", "part", "line 2: a blank is not a part"),
+        ("a;x;train\nb;x;test\na;x; TEST\n", "part", "lines 2 and 4: .*'a'.*both train and test"),
+        ('a;"x\nb;y";1\n', "rating", "line 2: .* is an id with a line break"),
+        (";x;1\n", "rating", "no row has both"),
+    ],
+)
+def test_values_that_could_be_misread_are_refused(read, rows, column, message):
+    with pytest.raises(InputError, match=message):
+        read(rows, column)

@@ -1,0 +1,71 @@
+import polars as pl
+import pytest
+
+from recaudit.datasets.lists import clean_lists, read_lists
+from recaudit.datasets.settings import OwnLists
+from recaudit.errors import InputError
+
+SPLIT = pl.DataFrame(
+    [
+        *[("a", "t", "train"), ("a", "v", "valid"), ("a", "x", "test")],
+        *[("b", "y", "test"), ("c", "z", "test")],
+    ],
+    ["user_id", "item_id", "part"],
+    orient="row",
+)
+
+
+@pytest.fixture
+def imported(write):
+    def imported(order, rows, depth=100):
+        lists, _ = read_lists(OwnLists(path=write("l.csv", f"user_id,item_id,{order}\n{rows}")))
+        return clean_lists(lists, SPLIT, depth)
+
+    return imported
+
+
+def test_seen_and_repeated_items_go_and_unknown_ones_keep_their_place(imported):
+    rows = "a,x,10\na,t,0\na,new,1\na,v,2\na,new,3\na,y,9\na,z,11\nb,t,1\nq,x,1\nq,y,2\nc,,\n"
+    lists, counts = imported("rank", rows, depth=3)
+    assert lists.drop("score").rows() == [
+        ("a", 1, "new"),
+        ("a", 2, "y"),
+        ("a", 3, "x"),
+        ("b", 1, "t"),
+    ]
+    assert counts == {
+        "rows": 10,
+        "unknown_users": 1,
+        "unknown_user_rows": 2,
+        "repeated": 1,
+        "seen": 2,
+        "beyond_depth": 1,
+        "unknown_items": 1,
+        "users_without_list": 1,
+        "short_lists": 1,
+    }
+
+
+def test_scores_rank_from_the_highest_and_tie_by_item_id(imported):
+    lists, _ = imported("score", "a,z,-1\na,y,2e1\na,x,-1\n")
+    assert lists.rows() == [("a", 1, "y", 20), ("a", 2, "x", -1), ("a", 3, "z", -1)]
+
+
+def test_lists_of_only_seen_items_are_empty(imported):
+    lists, counts = imported("rank", "a,t,1\n")
+    assert (lists.height, counts["users_without_list"], counts["short_lists"]) == (0, 3, 0)
+
+
+@pytest.mark.parametrize(
+    ("order", "rows", "message"),
+    [
+        ("place", "a,x,1\n", "l.csv, line 1: no column 'rank'"),
+        ("rank", "a,x,1\nb,x,1\na,y,1\n", "lines 2 and 4: user 'a' has both 'x' and 'y' at rank 1"),
+        ("score", "a,x,1\na,y,NaN\n", "line 3: a blank where the score should be"),
+        ("rank", "0,x,1\n", r"no user id in the lists .* \['0'\]"),
+        ("rank", "a,0,1\n", r"no item id in the lists .* \['0'\]"),
+    ],
+)
+def test_lists_with_no_single_reading_are_refused(imported, order, rows, message):
+    with pytest.raises(InputError, match=message):
+        imported(order, rows)

@@ -1,0 +1,86 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from recaudit.datasets.settings import Split
+from recaudit.datasets.splitting import assign_parts, held_out
+from recaudit.errors import InputError
+
+SIZES = np.arange(1, 400)
+
+
+@pytest.fixture(scope="module")
+def recbole():
+    from recbole.data.dataset import Dataset
+
+    return Dataset
+
+
+@pytest.mark.parametrize("ratios", [(0.8, 0.1, 0.1), (0.7, 0.1, 0.2), (0.5, 0.3, 0.2)])
+def test_counts_equal_recboles(recbole, ratios):
+    valid, test = held_out(SIZES, Split(valid=ratios[1], test=ratios[2]))
+    theirs = [recbole._calcu_split_ids(None, size, ratios) for size in SIZES]
+    assert np.column_stack([SIZES - valid - test, SIZES - test]).tolist() == theirs
+
+
+def test_leave_one_out_counts_equal_recboles(recbole):
+    users = [[user] * size for user, size in enumerate(SIZES)]
+    theirs = recbole._split_index_by_leave_one_out(None, users, 2)[1:]
+    for ours, rows in zip(held_out(SIZES, Split(method="leave-one-out")), theirs, strict=True):
+        assert ours.tolist() == np.bincount(rows).tolist()
+
+
+def one_user(times):
+    return pl.DataFrame({"user_id": "u", "item_id": map(str, range(len(times))), "time": times})
+
+
+def test_a_seed_gives_the_split_that_pcg64_fixes():
+    order = np.random.PCG64([7, 0]).random_raw(20).argsort()
+    parts = assign_parts(one_user(range(20)), Split(), seed=7)
+    assert parts.gather(order).to_list() == ["train"] * 16 + ["valid"] * 2 + ["test"] * 2
+    assert not parts.equals(assign_parts(one_user(range(20)), Split(), seed=8))
+
+
+@pytest.mark.parametrize(("method", "held"), [("temporal", 2), ("leave-one-out", 1)])
+def test_the_latest_rows_are_held_out(method, held):
+    parts = assign_parts(one_user(range(20, 0, -1)), Split(method=method), seed=1)
+    assert parts.to_list() == ["test"] * held + ["valid"] * held + ["train"] * (20 - 2 * held)
+
+
+def test_equal_times_do_not_favour_an_item():
+    split = Split(method="temporal")
+    tested = {assign_parts(one_user([5] * 4), split, seed).index_of("test") for seed in range(30)}
+    assert tested == {0, 1, 2, 3}
+
+
+def test_a_temporal_split_needs_every_time():
+    with pytest.raises(InputError, match="1 pairs have none, first user 'u' with item '1'"):
+        assign_parts(one_user([1, None, 3]), Split(method="temporal"), seed=1)
+
+
+def test_small_users_and_a_user_with_every_item_are_counted(write, prepared):
+    path = write("e.csv", "user_id,item_id,gender\na,x,F\na,y,F\na,z,F\nb,x,F\nc,x,M\nc,y,M\n")
+    out = prepared({"interactions": {"path": path}})
+    assert sorted(out.split.filter(user_id="a")["part"]) == ["test", "train", "valid"]
+    women, men = out.counts("gender", "F"), out.counts("gender", "M")
+    assert women["unevaluated", "too few rows to split"] == (1, 1)
+    assert women["noted", "has every item, so only held-out items can be recommended"] == (3, 1)
+    assert [stage for stage, _ in men] == ["read", "kept", "evaluated"]
+
+
+def test_a_part_column_fixes_the_split(write, prepared):
+    text = "user_id,item_id,fold,gender\na,x,Train,F\na,y,test,F\nb,z,validation,M\nc,x,test,M\n"
+    source = {"interactions": {"path": write("e.csv", text), "part": "fold"}}
+    for seed in (1, 2):
+        out = prepared(source, seed=seed)
+        assert out.split["part"].to_list() == ["train", "test", "valid", "test"]
+    assert out.counts("gender", "M")["unevaluated", "no test row"] == (1, 1)
+    assert out.counts("gender", "M")["noted", "evaluated with no training rows"] == (1, 1)
+    write("e.csv", text.replace("test", "train"))
+    with pytest.raises(InputError, match="column 'fold' leaves no test rows"):
+        prepared(source)
+
+
+def test_data_with_nobody_to_evaluate_is_refused(write, prepared):
+    with pytest.raises(InputError, match="no user has the two rows"):
+        prepared({"interactions": {"path": write("e.csv", "user_id,item_id,age\na,x,20\n")}})

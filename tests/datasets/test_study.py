@@ -1,0 +1,40 @@
+import pytest
+
+from recaudit.datasets.settings import Sample
+from recaudit.datasets.study import DataSettings
+
+OWN = {"path": "e.csv"}
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ({}, "needs `interactions`"),
+        ({"base": "ml1m"}, "did you mean 'ml-1m'"),
+        ({"interactions": OWN, "min_rating": 3}, "`min_rating` needs a column"),
+        ({"base": "book-100k", "split": {"method": "temporal"}}, "temporal split needs a column"),
+        ({"interactions": OWN | {"part": "p"}, "split": {}}, "fixes the split"),
+        ({"interactions": OWN | {"encoding": "klingon"}}, "unknown text encoding"),
+        ({"base": "ml-1m", "split": {"valid": 0.5, "test": 0.5}}, "less than 1"),
+        ({"base": "ml-1m", "bins": {"age": [40, 20]}}, "larger than the one before"),
+    ],
+)
+def test_a_source_that_cannot_work_is_refused_with_the_config(source, message):
+    with pytest.raises(ValueError, match=message):
+        DataSettings(datasets=["own"], sources={"own": source})
+
+
+def test_settings_go_over_a_built_in_datasets_own():
+    sources = {"book-100k": {"k_core": 2}, "rows": {"base": "book-100k", "sample": {"by": "row"}}}
+    study = DataSettings(datasets=["book-100k", "rows", "ml-1m"], sources=sources)
+    assert study.filters("book-100k").sample == Sample(by="user", rows=100_000)
+    assert study.filters("book-100k").k_core == 2
+    assert study.filters("rows").sample == Sample(by="row", rows=100_000)
+    assert study.interactions("rows") == study.interactions("book-crossing")
+    assert study.grouping("ml-1m").bins["age"][0] == 18
+    assert study.grouping("rows").bins["age"][0] == 20
+
+
+def test_own_lists_need_a_fixed_split():
+    with pytest.raises(ValueError, match=r"variants\.mine: .*'ml-100k' has no fixed split"):
+        DataSettings().check_lists("mine")

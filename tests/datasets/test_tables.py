@@ -1,0 +1,110 @@
+import csv
+import gzip
+import io
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from recaudit.datasets import tables
+from recaudit.datasets.settings import Table
+from recaudit.errors import InputError
+
+CLEAN = "user_id,item_id,note\n007,NA,a\n7,1e3,b\nZoë,null,c\n"
+ROWS = [("007", "NA"), ("7", "1e3"), ("Zoë", "null")]
+
+
+def read(path, **options):
+    reader = tables.Reader(Table(path=path, **options), {"user": "user_id", "item": "item_id"})
+    return pl.concat(reader.blocks()), reader.skipped
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", " ", ", ", " ; ", "   ")),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.rstrip(),
+        CLEAN.replace("\n", "\n\n,,\n  \n"),
+        CLEAN.replace("user_id,item_id", " User ID ,ITEM-ID"),
+        CLEAN.replace(",", ";").replace("note", "price, net"),
+        'Export of "user_id", 2025;;\n\n' + CLEAN,
+        CLEAN.replace("7,1e3,b", '"7", "1e3","b,\n""c"""'),
+        CLEAN.replace("7,1e3", "user_id,item_id,note\n7,1e3"),
+        CLEAN.replace("_id", "_id:token").replace(",", "\t"),
+    ],
+)
+def test_other_ways_to_save_a_file_give_the_same_rows(write, text):
+    assert read(write("t.csv", text))[0].drop("line").rows() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("t [1].tsv.gz", gzip.compress(CLEAN.encode(), mtime=0), {}),
+        ("t.csv", CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
+        ("t.csv", CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
+        ("t.dat", CLEAN.replace(",", "::"), {"separator": "::"}),
+        ("t.csv", "\ufeff" + CLEAN.partition("\n")[2], {"columns": ["user_id", "item_id", "x"]}),
+    ],
+    ids=["gzip", "cp1252", "utf-16", "long separator", "no header"],
+)
+def test_settings_describe_other_files(write, name, content, options):
+    assert read(write(name, content), **options)[0].drop("line").rows() == ROWS
+
+
+def test_typed_parquet_ids_become_their_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "_BLOCK_ROWS", 2)
+    frame = pl.DataFrame({"Item_ID": [18.0, float("nan"), 2.5], "user_id": [2**62 + 1, 2, 3]})
+    frame.write_parquet(path := tmp_path / "t [1].parquet")
+    assert read(path)[0].rows() == [(1, str(2**62 + 1), "18"), (2, "2", None), (3, "3", "2.5")]
+    frame.with_columns(Item_ID=[1, 2]).write_parquet(path)
+    with pytest.raises(InputError, match="'Item_ID' holds List"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", "", "t.csv is empty"),
+        ("t.csv", "user_id,item_id\n\n", "t.csv is empty: it has no rows"),
+        ("t.csv", "user_id;sku\n1;2\n", "line 1: no column 'item_id'; .* 'user_id', 'sku'"),
+        ("t.csv", "user_id,item_id,Item ID\n1,2,3\n", "more than one column is named 'item_id'"),
+        ("t.csv", CLEAN + "\n1,2\n", "t.csv, line 6: 2 fields where 3"),
+        ("t.csv", CLEAN + '1,2,"x\ny"\n1,2,3,4\n', "t.csv, line 7: 4 fields where 3"),
+        ("t.csv", CLEAN + '1,2,"open\n3,4,x\n', "t.csv, line 5: a quote does not close"),
+        ("t.csv", CLEAN + '1,"weird al" y,x\n', "line 5: .*quote: ''"),
+        ("t.csv", CLEAN.encode("cp1252"), "t.csv is not utf-8 text.*Set `encoding`"),
+        ("t.csv", "user_id,item_id\n1,2".encode("utf-16-le"), "Set `encoding`"),
+        ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv.gz cannot be read"),
+        ("t.parquet", CLEAN, "t.parquet cannot be read"),
+    ],
+)
+def test_a_bad_file_is_refused_with_place_and_cause(write, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read(write(name, content))
+
+
+def test_skipped_lines_are_counted(write):
+    rows, skipped = read(write("t.csv", CLEAN + "1,2\n\n8,9,x\n"), malformed="skip")
+    assert rows["line"].to_list() == [2, 3, 4, 7]
+    assert +skipped == {"malformed line": 1}
+
+
+cells = st.text('ab,"\n; 0', max_size=4).map("x{}y".format)
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(cells, cells), min_size=1, max_size=6), st.integers(1, 40))
+def test_rows_survive_wherever_a_block_ends(tmp_path_factory, rows, block):
+    text = io.StringIO()
+    csv.writer(text).writerows([("user_id", "item_id"), *rows])
+    path = tmp_path_factory.getbasetemp() / "blocks.csv"
+    path.write_text(text.getvalue(), newline="")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tables, "_BLOCK_CHARACTERS", block)
+        assert read(path)[0].drop("line").rows() == rows
