@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from recaudit.auditing import intervals
 from recaudit.auditing.adjustment import adjusted_gaps
 from recaudit.auditing.catalogue import Split
 from recaudit.auditing.gaps import judge
@@ -48,11 +47,15 @@ def shapes(scores: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     mean = scores.mean(axis=0)
     skewed = scores**2 * mean / (scores**2).mean(axis=0)
     half_zeros = np.concatenate([2 * scores, 0 * scores])
+    # Each model's best users score 1 and the rest 0. One user takes the remainder.
+    places = (-scores).argsort(axis=0).argsort(axis=0)
+    all_or_nothing = np.clip(scores.sum(axis=0) - places, 0, 1)
     mirrored = mean - (scores - mean) * mean / (scores.max(axis=0) - mean)
     return {
         "narrower": (mean + (scores - mean) / 3, scores),
         "more skewed": (skewed, scores),
         "half zeros": (half_zeros, scores),
+        "all or nothing": (all_or_nothing, scores),
         "opposite skew": (mirrored, scores),
     }
 
@@ -190,9 +193,7 @@ def main() -> None:
     parser.add_argument("--directory", type=Path, default=Path())
     parser.add_argument("--repetitions", type=int, default=1000)
     parser.add_argument("--only", default="", help="run the tables whose title starts so")
-    parser.add_argument("--imagined-user", type=float, default=intervals.IMAGINED_USER)
     arguments = parser.parse_args()
-    intervals.IMAGINED_USER = arguments.imagined_user
     missed, heading = False, None
     for table, name, simulate, inputs in cases(arguments.directory):
         if not table.startswith(arguments.only):

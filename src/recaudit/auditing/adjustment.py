@@ -71,8 +71,8 @@ def _fit(scores: Floats, basis: Floats, grouping: Grouping) -> list[Floats]:
     del residuals
 
     # The imagined user of the intervals moves the same distance as before the adjustment.
-    width = Scale.of(scores).width
-    scale = Scale((adjusted.mean(axis=0) - scores.mean(axis=0)) + Scale.of(scores).low, width)
+    low, width = Scale.of(scores)
+    scale = Scale(low + adjusted.mean(axis=0) - scores.mean(axis=0), width)
     gap = against_others(grouping, total(grouping.members, scale.powers(adjusted)))
     gap = replace(gap, extra_variance=np.maximum(slope_error, 0) / width**2)
     # Groups that differ in a way that never varies within a group cannot be made alike.

@@ -28,8 +28,10 @@ def model_pairs(
     columns |= _decide(columns["p_value"], columns["difference"], ("better", "worse"), settings)
     first, second = np.triu_indices(len(models), 1)
     others = models[second].select(other="model", other_health="health", other_flagged="flagged")
-    axes = [models[first].hstack(others), METRIC, labels(groupings)]
-    table = tabulate(axes, {name: column.T for name, column in columns.items()})
+    pairs = models[first].hstack(others)
+    table = tabulate(
+        [pairs, METRIC, labels(groupings)], {name: column.T for name, column in columns.items()}
+    )
     return table.filter(pl.col("group") != UNKNOWN)
 
 

@@ -1,7 +1,6 @@
 """The audit of frames that are already in memory: `recaudit.audit`."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -141,7 +140,7 @@ def _lists(rows: pl.DataFrame, model: str, split: pl.DataFrame, depth: int) -> p
         raise InputError(f"{name}, row {order.is_null().arg_max()}: {by!r} is not a number")
     rows = rows.select(*PAIR, order)
     if by == "rank":
-        refuse_shared_ranks(rows.with_row_index("line"), OwnLists(path=Path(name)))
+        refuse_shared_ranks(rows.with_row_index("line"), OwnLists.model_validate({"path": name}))
     try:
         return clean_lists(rows, split, depth)[0]
     except InputError as error:
@@ -164,7 +163,7 @@ def _groups(users: pl.DataFrame, ids: pl.Series, settings: Grouping, chosen: boo
     for column in {column for columns in wanted for column in columns} - set(absent):
         rows = users.select("user_id", text=as_text(users[column]), line=pl.int_range(pl.len()))
         rows = rows.filter(pl.col("user_id").is_in(ids.implode()))
-        attributes[column] = Attribute(Table(path=Path("`users`")), rows)
+        attributes[column] = Attribute(Table.model_validate({"path": "`users`"}), rows)
     assigned = grouper.assign_groups(ids, attributes, settings)
     grouper.refuse_crowds(assigned, attributes, settings)
     return assigned

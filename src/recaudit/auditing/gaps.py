@@ -137,7 +137,7 @@ def _detectable(gap: Gap, critical: Floats) -> Floats:
 
     mean = moments[0]
     just_found = _largest(lambda share: keeping(share).z_score() >= critical, mean.shape)
-    share = _largest(lambda share: unlucky(share) <= just_found * mean, mean.shape)
+    share = _largest(lambda share: unlucky(share) < just_found * mean, mean.shape)
     # Where even scoring nothing would not do, extend the scale below zero.
     level = keeping(np.ones_like(mean))
     shift = level.interval(critical)[1] + unlucky(np.ones_like(mean)) - mean

@@ -2,8 +2,9 @@
 
 A t interval trusts the sample's own variance, and ten users who all happen to score zero have
 none. Here a mean's uncertainty is that of the Bayesian bootstrap (Rubin 1981) with an imagined
-extra user who sits at whichever end of the scale weakens the claim. Its first three cumulants
-have closed forms, and the Wilson-Hilferty cube root turns them into bounds and z-scores.
+extra user who sits at whichever end of the scale weakens the claim; for scores of 0 or 1 that is
+Clopper and Pearson's interval. The first three cumulants have closed forms, and the
+Wilson-Hilferty cube root turns them into bounds and z-scores.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,6 @@ from scipy.special import ndtr, ndtri
 
 from recaudit.auditing.arrays import Bools, Floats
 
-IMAGINED_USER = 0.5  # its weight; benchmarks/calibration.py shows what other weights do
 Z95 = float(ndtri(0.975))
 
 
@@ -84,8 +84,8 @@ class Sample:
 
     def cumulants(self, top: Bools | bool) -> Cumulants:
         """Of the mean, with the imagined user at the top of the scale or at the bottom."""
-        weight = self.users + IMAGINED_USER
-        first, second, third = (self.sums + IMAGINED_USER * np.asarray(top)) / weight
+        weight = self.users + 1
+        first, second, third = (self.sums + top) / weight
         spread = np.maximum(second - first * first, 0)
         lean = third - first * (3 * spread + first * first)
         return Cumulants(first, spread / (weight + 1), lean * (2 / ((weight + 1) * (weight + 2))))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from recaudit.auditing.arrays import Floats, Ints
+from recaudit.auditing.arrays import Bools, Floats, Ints
 from recaudit.auditing.groupings import Grouping
 from recaudit.auditing.intervals import Gap, Sample
 
@@ -14,7 +14,7 @@ def total(members: sparse.csr_array, values: Floats) -> Floats:
     return np.asarray(sums).reshape(members.shape[0], *values.shape[1:])
 
 
-def per_group(counts: Floats | Ints, like: Floats) -> Floats:
+def per_group(counts: Floats | Ints | Bools, like: Floats) -> Floats:
     """Shape one number per group so that it broadcasts against `like`."""
     return counts.astype(float).reshape(-1, *[1] * (like.ndim - 1))
 
