@@ -20,6 +20,7 @@ FOLDERS = {
     "accuracy": (accuracy.OVERALL, accuracy.TRADEOFF, accuracy.TRAINING),
     "groups": (gaps.OVERVIEW, gaps.MEANS, gaps.GAPS),
 }
+_MOST_GROUPS = 60  # past this, a PNG is too tall to read or to hold in memory
 _NOTE_WIDTH = 105  # characters
 
 
@@ -52,6 +53,12 @@ def _standalone(chart: Chart, rows: pl.DataFrame, chosen: dict[str, Any]) -> dic
     notes = textwrap.wrap(chart.note, _NOTE_WIDTH)
     if "flagged" in rows.columns and rows["flagged"].any():
         notes.append(MARK_NOTE)
+    if "position" in rows.columns and (groups := rows["position"].n_unique()) > _MOST_GROUPS:
+        sizes = rows.unique("position").sort("users", "position", descending=[True, False])
+        rows = rows.filter(pl.col("position").is_in(sizes["position"][:_MOST_GROUPS].implode()))
+        notes.append(
+            f"These are the {_MOST_GROUPS} largest of {groups} groups; the report has all."
+        )
     spec = chart.spec(rows)
     if "columns" in spec:
         spec["columns"] = min(spec["columns"], rows[spec["facet"]["field"]].n_unique())

@@ -23,8 +23,10 @@ KINDS = {
     "worse": "▼ Served worse",
     "better": "▲ Served better",
     "equivalent": "= Served alike",
-    "inconclusive": "? Not settled",
+    "inconclusive": "Not settled",
+    "metrics": "Other metrics",
     "few": "× Too few to judge",
+    "missing": "– Not compared",
     "families": "Model families",
     "health": f"{MARK} Training",
 }
@@ -36,36 +38,39 @@ class Findings:
         self._digits, self._score = results.digits, results.score
         self._rows = results["groups"].filter("primary").with_columns(MARKED)
         self._models = self._rows["model"].n_unique()
-        compared = self._rows.filter(COMPARED)
         # With two known groups, one's loss is the other's gain: tell the worse-off side only.
-        known = pl.col("group").filter(pl.col("group") != UNKNOWN).n_unique().over("grouping")
-        pairs = self._rows.filter(known == 2)["grouping"].implode()
-        both = pl.len().over("grouping", "model") == 2
-        mirrored = pl.col("grouping").is_in(pairs) & both & (pl.col("verdict") == "better")
-        self._compared = compared.filter(~mirrored)
-        self._groups = compared.n_unique(_GROUP) if len(compared) else 0
+        pair = (pl.col("group") != UNKNOWN).sum() == 2
+        mirrored = (pair & (pl.col("verdict") == "worse").any()).over("grouping", "model")
+        self._compared = self._rows.filter(COMPARED & ~(mirrored & (pl.col("verdict") == "better")))
 
     def headline(self) -> str:
-        worse = self._by_group("worse")
-        if not self._groups:
+        if self._compared.is_empty():
             return "No group can be judged: each is too small, or has no other to compare with."
+        worse = self._by_group("worse")
         if not worse:
             return "No group is shown to be served worse by any model."
-        names = [_name(rows) for rows in worse]
-        if len(worse) == 1:
-            return f"Users with {names[0]} are served worse by {self._share(worse[0])}."
-        rest = f"; and {len(names) - 3} more" if len(names) > 3 else ""
-        return f"{len(worse)} groups of users are served worse: {'; '.join(names[:3])}{rest}."
+        text = f"Users with {_name(worse[0])} are served worse by {self._share(worse[0])}"
+        if len(worse) == 2:
+            return f"{text}, and those with {_name(worse[1])} by {self._share(worse[1])}."
+        return (
+            f"{text}, and {len(worse) - 1} other groups by at least one."
+            if worse[1:]
+            else f"{text}."
+        )
 
-    def all(self) -> list[Finding]:
+    def worse(self) -> list[Finding]:
+        return list(self._unequal("worse"))
+
+    def others(self) -> list[Finding]:
         return [
-            *self._unequal("worse"),
+            *self._health(),
             *self._unequal("better"),
             *self._equivalent(),
             *self._inconclusive(),
+            *self._other_metrics(),
             *self._too_few(),
+            *self._missing(),
             *self._families(),
-            *self._health(),
         ]
 
     def _by_group(self, verdict: str) -> list[pl.DataFrame]:
@@ -81,12 +86,13 @@ class Findings:
         return f"{len(rows)} of {self._models} models"
 
     def _which(self, rows: pl.DataFrame) -> str:
+        """The models by name, unless they are all; poorly trained ones are always named."""
         if self._models == 1:
             return self._share(rows)
-        if len(rows) < self._models:
-            return f"{self._share(rows)} ({listing(rows['model'].to_list(), _NAMED)})"
         flagged = rows.filter("flagged")["model"].to_list()
-        return self._share(rows) + (f" (including {listing(flagged, _NAMED)})" if flagged else "")
+        if len(rows) < self._models and len(rows) <= _NAMED + 1:
+            return listing(rows["model"].to_list())
+        return self._share(rows) + (f" (including {listing(flagged)})" if flagged else "")
 
     def _estimate(self, row: dict[str, Any], name: str) -> str:
         values = [row[name + end] for end in ("", "_low", "_high")]
@@ -102,12 +108,14 @@ class Findings:
             relative = rows["relative_gap"].drop_nulls().abs()
             share = f" ({span(relative, '.0%')})" if len(relative) else ""
             size = span(rows["gap"].abs(), f".{self._digits}f")
-            gap = "the gap is" if len(rows) == 1 else f"the widest gap, under {widest['model']}, is"
+            gap = "The gap is" if len(rows) == 1 else f"The widest gap, under {widest['model']}, is"
+            which = self._which(rows)
+            their = "Their" if which == self._share(rows) else f"Under {which}, their"
             yield Finding(
                 verdict,
                 f"The {count(widest['users'], 'user')} with {_name(rows)} are served {verdict} "
-                f"by {self._which(rows)}.",
-                f"Their {self._score} is {size}{share} {side} than other users'; {gap} "
+                f"by {self._share(rows)}.",
+                f"{their} {self._score} is {size}{share} {side} than other users'. {gap} "
                 f"{self._estimate(widest, 'gap')}. {self._adjusted(widest)}",
             )
         if rest := [f"{_name(rows)} ({self._share(rows)})" for rows in groups[_NAMED:]]:
@@ -133,11 +141,11 @@ class Findings:
 
     def _equivalent(self) -> Iterator[Finding]:
         if groups := self._by_group("equivalent"):
-            names = [f"{_name(rows)} ({self._share(rows)})" for rows in groups]
+            names = [f"{_name(rows)} under {self._which(rows)}" for rows in groups]
             yield Finding(
                 "equivalent",
-                f"For {count(len(groups), 'group')}, the gap is shown to be within "
-                f"{self._audit.margin * 100:g}% of other users' {self._score}:",
+                f"The gap is shown to be within {self._audit.margin * 100:g}% of other users' "
+                f"{self._score} for {count(len(groups), 'group')}:",
                 _several(names) + ".",
             )
 
@@ -147,8 +155,8 @@ class Findings:
             detail = "That is not evidence of equal service"
             if len(sizes := rows["detectable_gap"].drop_nulls()):
                 detail += (
-                    f": at these group sizes, a gap of less than {span(sizes, f'.{self._digits}f')}"
-                    " would often be missed"
+                    ": depending on the group and the model, a shortfall must reach "
+                    f"{span(sizes, f'.{self._digits}f')} to be found reliably"
                 )
             # The clearest shortfall, since the largest is nearly always the smallest group's.
             lower = rows.filter(pl.col("gap") < 0).sort("p_value", maintain_order=True)
@@ -163,7 +171,6 @@ class Findings:
             total = len(self._rows.filter(COMPARED))
             claim = f"{len(rows):,} of {count(total, 'comparison')} of a group under a model"
             yield Finding("inconclusive", f"The data cannot decide {claim}.", detail)
-        yield from self._other_metrics()
 
     def _other_metrics(self) -> Iterator[Finding]:
         told = self._rows.filter(verdict="worse")
@@ -175,8 +182,8 @@ class Findings:
             names.append(f"{_name(group)} ({listing([f'{METRICS[m]}@{k}' for m, k in scores], 3)})")
         if names:
             yield Finding(
-                "inconclusive",
-                f"On other metrics than {self._score}, some model also serves these worse:",
+                "metrics",
+                f"By measures other than {self._score}, some model serves further groups worse:",
                 f"{_several(names)}. Each metric is corrected apart, so treat these as leads.",
             )
 
@@ -191,21 +198,45 @@ class Findings:
                 "and as many outside it.",
             )
 
+    def _missing(self) -> Iterator[Finding]:
+        unknown = self._rows.filter(group=UNKNOWN).unique("grouping", maintain_order=True)
+        counts = [
+            f"{count(users, 'user')} by {grouping}"
+            for users, grouping in unknown.select("users", "grouping").rows()
+        ]
+        if counts:
+            yield Finding(
+                "missing", "Users with no value are left out of the gaps:", listing(counts) + "."
+            )
+        if skipped := distinct(self._results["data"].filter(stage="skipped")["grouping"]):
+            yield Finding(
+                "missing",
+                f"This dataset cannot be grouped by {listing(skipped)}.",
+                "It lacks a column that is needed.",
+            )
+
     def _families(self) -> Iterator[Finding]:
         rows = self._results["families"].filter(COMPARED, metric="ndcg", k=self._results.k)
         if rows.is_empty():
             return
-        caution = ""
-        if rows["flagged"].any():
-            caution = f" This includes {rows['flagged_models'][0]}, which did not train well."
-        sides = f"Compared: {rows['gnn_models'][0]} against {rows['other_models'][0]}.{caution}"
+        models = self._rows.unique("model", maintain_order=True).sort(
+            "flagged", descending=True, maintain_order=True
+        )
+        gnn, rest = (
+            listing(models.filter(pl.col("family").is_in(side))["model"].to_list(), _NAMED)
+            for side in (["GNN"], ["CF", "MF"])
+        )
         claims = [
-            f"{verdict} gaps than the CF and MF models for {_several(names)}"
+            f"{verdict} gaps for {_several(names)}"
             for verdict in ("larger", "smaller")
             if (names := [_name(g) for g in rows.filter(verdict=verdict).partition_by(_GROUP)])
         ]
-        claim = ", and ".join(claims) or "no measurably larger or smaller gaps than the others"
-        yield Finding("families", f"The GNN models have {claim}.", sides)
+        claim = ", and ".join(claims) or "neither measurably larger nor smaller gaps"
+        yield Finding(
+            "families",
+            f"Beside the CF and MF models, the GNN models have {claim}.",
+            f"This sets {gnn} against {rest}.",
+        )
 
     def _health(self) -> Iterator[Finding]:
         models = self._rows.unique("model", maintain_order=True)

@@ -7,7 +7,15 @@ from typing import NamedTuple
 import polars as pl
 
 from recaudit.report import glossary
-from recaudit.report.results import MARK, MARK_NOTE, MARKED, METRICS, Results, file_names
+from recaudit.report.results import (
+    MARK,
+    MARK_NOTE,
+    MARKED,
+    MEASURABLE,
+    METRICS,
+    Results,
+    file_names,
+)
 from recaudit.tables import spreadsheet_safe
 
 _ESCAPES = str.maketrans(
@@ -117,7 +125,7 @@ def _gaps(results: Results, grouping: str, stem: str) -> Table:
 
 def _disparity(results: Results, grouping: str, stem: str) -> Table:
     rows = results["disparity"].filter(metric="ndcg", k=results.k, grouping=grouping)
-    rows = rows.drop_nulls("value").with_columns(MARKED)
+    rows = rows.filter(MEASURABLE).with_columns(MARKED)
     columns = {"Model": _text(rows["model"].unique(maintain_order=True))}
     for measure in ("worst", "difference", "ratio", "recgap"):
         cells = {

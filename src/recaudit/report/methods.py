@@ -29,7 +29,7 @@ def paragraph(results: Results, protocol: Protocol, records: Records, audit: Aud
     steps = listing(["merging repeated user-item pairs", *_filters(protocol.filters)])
     lengths = listing([str(k) for k in distinct(overall["k"])])
     over_seeds = f", and each user's scores were averaged over {seeds} seeds" if seeds > 1 else ""
-    source = "studentised permutations"
+    source = "studentised permutations, checked against their normal limit,"
     if users > audit.permutation_limit:
         source = "draws from the normal limit of the studentised permutation distribution"
     sentences = [
@@ -42,8 +42,8 @@ def paragraph(results: Results, protocol: Protocol, records: Records, audit: Aud
         f"We computed {listing(list(METRICS.values()))} at k = {lengths} for each user"
         f"{over_seeds}; {results.score} was the primary metric.",
         f"Users were grouped by {listing(results.groupings)}. A group's gap is its mean minus that "
-        "of all other users with a known value, with a 95% interval from a Bayesian bootstrap "
-        "approximation.",
+        "of all other users with a known value, with a 95% interval from a skew-corrected "
+        "approximation to the Bayesian bootstrap.",
         f"Gaps were tested with {audit.draws:,} {source} and corrected by Westfall-Young step-down "
         f"over all models and groups, at a family-wise level of {audit.alpha:g} for each metric "
         "and k.",

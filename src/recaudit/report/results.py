@@ -13,6 +13,7 @@ METRICS = {"ndcg": "NDCG", "recall": "Recall", "precision": "Precision", "mrr": 
 MARK = "†"
 MARK_NOTE = f"{MARK} Did not train well: no better than Pop, or still improving at its epoch limit."
 MARKED = pl.when("flagged").then(pl.col("model") + MARK).otherwise("model").alias("model")
+MEASURABLE = pl.col("value").is_not_null() & (pl.col("groups") > 1)  # rows of `disparity`
 COMPARED = ~pl.col("verdict").is_in(["too few", "not compared"])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from recaudit.report import glossary
-from recaudit.report.results import ALL, COMPARED, MARKED, METRICS, Results
+from recaudit.report.results import ALL, COMPARED, MARKED, MEASURABLE, METRICS, Results
 
 _CHOICE = ["dataset", "metric", "k", "grouping"]
 _POINTS = 80  # to a training curve
@@ -57,7 +57,7 @@ def _disparity(results: Results) -> pl.DataFrame:
         results["disparity"].join(
             results["overall"].select(*run, "mean"), on=run, maintain_order="left"
         )
-    ).drop_nulls("value")
+    ).filter(MEASURABLE)
     plot = [*_CHOICE, "measure"]
     top = pl.max_horizontal("value", "random_high").max()
     step = pl.when(top > 0).then(top).otherwise(1) / pl.max_horizontal(pl.len(), _LABEL_ROWS)

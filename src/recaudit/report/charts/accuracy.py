@@ -15,6 +15,7 @@ from recaudit.report.charts.chart import (
     estimate,
     label_width,
     looks,
+    model_count,
     once,
     panels,
     rows,
@@ -23,7 +24,7 @@ from recaudit.report.charts.chart import (
 )
 
 _FAMILY = Field("family", "Family")
-_NOISE = "random labels: mean and middle 95%"
+_NOISE = "random labels"
 
 
 def _overall(base: alt.Chart, view: pl.DataFrame) -> Any:
@@ -53,7 +54,7 @@ def _tradeoff(base: alt.Chart, view: pl.DataFrame) -> Any:
     marks = base.encode(x=x)
     noise = marks.transform_calculate(kind=f"'{_NOISE}'")
     edge = alt.value({"expr": "width + 14"})
-    title: Any = {"expr": "measure"}
+    title: Any = {"expr": "'Disparity: ' + measure"}
     layers = [
         noise.mark_rule(strokeWidth=7, color="#dfe4ea").encode(
             alt.Y("random_low:Q", axis=alt.Axis(title=title, format="~g")), y2="random_high:Q"
@@ -71,13 +72,18 @@ def _tradeoff(base: alt.Chart, view: pl.DataFrame) -> Any:
         .mark_text(align="left", dx=3, fontSize=12)
         .encode(x=edge, y="label_y:Q", text="name:N"),
     ]
-    height = max(380, 18 * view["order"].n_unique())
+    height = max(380, 18 * model_count(view))
     return single(layers, gutter=label_width(view["model"]) + 60, width=720, height=height)
 
 
 def _training(base: alt.Chart, view: pl.DataFrame) -> Any:
     marks = base.encode(
-        alt.X("epoch:Q", title="Epoch", scale=alt.Scale(nice=False), axis=alt.Axis(tickMinStep=1)),
+        alt.X(
+            "epoch:Q",
+            title="Epoch",
+            scale=alt.Scale(nice=False),
+            axis=alt.Axis(format="d", tickMinStep=1),
+        ),
         alt.Y("valid_ndcg:Q", title="Validation NDCG@10"),
     )
     layers = [
@@ -101,8 +107,9 @@ OVERALL = Chart(
 TRADEOFF = Chart(
     "tradeoff",
     "Accuracy against disparity by {grouping}: {score}, {dataset}",
-    "The grey bar in line with each model is what shuffled group labels give it. A model inside "
-    "its bar is no more unequal than chance. Groups too small to judge are left out.",
+    "The grey bar in line with each model is the middle 95% of what shuffled group labels give "
+    "it, and the dash their mean. Inside its bar, a model cannot be told from chance. Groups too "
+    "small to judge are left out.",
     "disparity",
     ("dataset", "metric", "k", "grouping", "measure"),
     (

@@ -57,7 +57,7 @@ class Chart:
 
     def spec(self, view: pl.DataFrame) -> dict[str, Any]:
         """Vega-Lite that reads the data set `rows` and the parameters `score` and `measure`."""
-        with debug_mode(False):  # validation takes longer than drawing; the tests validate
+        with debug_mode(False):  # validation would take longer than drawing
             tooltip = [
                 alt.Tooltip(f"{name}:Q", title=title, format=format)
                 if format
@@ -75,12 +75,17 @@ def label_width(labels: pl.Series) -> int:
     return 7 * min(longest, theme.LONGEST_LABEL) + 16
 
 
-def _ordered(field: str) -> alt.EncodingSortField:
+def model_count(view: pl.DataFrame) -> int:
+    """A model may be marked on one dataset only, so names are counted within a dataset."""
+    return max(view.group_by("dataset").agg(pl.col("model").n_unique())["model"], default=1)
+
+
+def ordered(field: str) -> alt.EncodingSortField:
     return alt.EncodingSortField("order" if field == "model" else "position", op="min")
 
 
 def rows(field: str, **options: Any) -> alt.Y:
-    return alt.Y(f"{field}:N", sort=_ordered(field), title=None, **options)
+    return alt.Y(f"{field}:N", sort=ordered(field), title=None, **options)
 
 
 def score_axis(before: str) -> alt.Axis:
@@ -104,16 +109,18 @@ def panels(
     layers: list[Any], by: str, *, columns: int, gutter: int, width: int = 190, height: Any = None
 ) -> Any:
     """One panel for each value of `by`. The page rewraps them, leaving `gutter` for labels."""
-    header = alt.Header(labelAnchor="start", labelExpr=theme.shortened(), labelPadding=4)
+    name = theme.shortened(characters="floor(child_width / 6.4)")
+    header = alt.Header(labelAnchor="start", labelExpr=name, labelPadding=4)
     return (
         alt.layer(*layers)
         .properties(width=width, height=height or alt.Step(theme.ROW))
         .facet(
-            alt.Facet(f"{by}:N", sort=_ordered(by), title=None, header=header),
+            alt.Facet(f"{by}:N", sort=ordered(by), title=None, header=header),
             columns=columns,
             spacing=theme.SPACING,
         )
-        .properties(usermeta={"gutter": gutter + 24, "widest": 440})
+        .resolve_axis(x="independent")
+        .properties(usermeta={"gutter": gutter + 28, "widest": 440})
     )
 
 
@@ -124,9 +131,10 @@ def once(base: alt.Chart, field: str) -> alt.Chart:
     )
 
 
-def single(layers: list[Any], *, gutter: int, width: int, height: Any = None) -> Any:
+def single(layers: list[Any], *, gutter: int, width: int, height: Any, narrowest: int = 100) -> Any:
+    """One panel, which the page may squeeze to `narrowest` before it scrolls."""
     return alt.layer(*layers).properties(
         width=width,
-        height=height or alt.Step(theme.ROW),
-        usermeta={"gutter": gutter + 24, "narrowest": 130, "widest": width},
+        height=height,
+        usermeta={"gutter": gutter + 16, "narrowest": narrowest, "widest": width},
     )

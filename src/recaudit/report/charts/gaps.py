@@ -16,86 +16,77 @@ from recaudit.report.charts.chart import (
     estimate,
     label_width,
     looks,
+    model_count,
     once,
+    ordered,
     panels,
     rows,
     score_axis,
+    single,
 )
 
 _BY = ("dataset", "metric", "k", "grouping")
 _VERDICT = Field("verdict", "Verdict")
 _GAP = estimate("gap", "Gap", "+.4f")
-_CELL = 62  # pixels that a sign and a gap need
+_CELL = 60  # pixels that a sign and a gap need
 _WIDEST = 860
 _ADJUSTED = "adjusted gap"
 
 
 def _verdicts(base: alt.Chart, view: pl.DataFrame) -> Any:
-    models = view["model"].unique()
-    cell = max(_CELL, min(_WIDEST // max(len(models), 1), 130))
-    level = label_width(models) - 16 <= cell
-    axis = alt.Axis(orient="top", labelAngle=0 if level else -40, labelOverlap=False)
-    sort = alt.EncodingSortField("order", op="min")
-    signs = {name: look.sign for name, look in theme.VERDICTS.items()}
-    shown = {n: look for n, look in theme.VERDICTS.items() if look.sign or n in view["verdict"]}
-    names = list(shown)
-    cells = base.encode(
-        x=alt.X("model:N", sort=sort, title=None, axis=axis),
-        y=rows("label", axis=alt.Axis(minExtent=label_width(view["label"]) - 16)),
+    models = model_count(view)
+    # Where cells get too narrow, they drop their numbers and the models' names turn.
+    cell = f"width / {models}"
+    level = f"{cell} >= {label_width(view['model']) - 8}"
+    top: dict[str, Any] = {
+        "labelAngle": {"expr": f"{level} ? 0 : {cell} >= {_CELL} ? 320 : 270"},
+        "labelOverlap": False,
+        "orient": "top",
+    }
+    # A row's key is "position:label", or ":grouping" for the heading above a grouping's rows.
+    side: dict[str, Any] = {
+        "labelExpr": theme.shortened("slice(datum.value, indexof(datum.value, ':') + 1)"),
+        "labelFontWeight": {"expr": "indexof(datum.value, ':') ? 'normal' : 'bold'"},
+    }
+    y = rows("key", axis=alt.Axis(**side))
+    cells = base.transform_calculate(key="datum.position + ':' + datum.label").encode(
+        alt.X("model:N", sort=ordered("model"), title=None, axis=alt.Axis(**top)), y
     )
-    fill = alt.Fill(
-        "verdict:N",
-        scale=alt.Scale(domain=names, range=[look.fill for look in shown.values()]),
-        title=None,
-        legend=alt.Legend(
-            labelExpr=f"({signs}[datum.value] || '–') + ' ' + datum.value",
-            symbolStrokeColor=theme.FAINT,
-            symbolStrokeWidth=0.5,
-            symbolType="square",
-            symbolSize=160,
+    headings = (
+        alt.Chart(base.data)
+        .transform_aggregate(first="min(position)", groupby=["grouping"])
+        .transform_calculate(key="':' + datum.grouping", position="datum.first - 0.5")
+    )
+    shown = {name: look for name, look in theme.VERDICTS.items() if name in view["verdict"]}
+    signs = {name: look.sign for name, look in shown.items()}
+    legend = alt.Legend(
+        labelExpr=f"{signs}[datum.value] + ' ' + datum.value",
+        symbolSize=160,
+        symbolStrokeColor=theme.FAINT,
+        symbolStrokeWidth=0.5,
+        symbolType="square",
+    )
+    fills = alt.Scale(domain=list(shown), range=[look.fill for look in shown.values()])
+    number = "' ' + format(datum.gap, '+.' + datum.digits + 'f')"
+    words = f"{signs}[datum.verdict] + (datum.compared && {cell} >= {_CELL} ? {number} : '')"
+    ink = f"datum.verdict === 'worse' || datum.verdict === 'better' ? 'white' : '{theme.INK}'"
+    layers = [
+        cells.mark_rect(stroke="white", strokeWidth=2).encode(
+            alt.Fill("verdict:N", scale=fills, title=None, legend=legend)
         ),
-    )
-    ink = alt.when("datum.verdict === 'worse' || datum.verdict === 'better'")
-    words = (
-        f"({signs}[datum.verdict] || '–') + "
-        "(datum.compared ? ' ' + format(datum.gap, '+.' + datum.digits + 'f') : '')"
-    )
-    header = alt.Header(
-        labelAnchor="start", labelAngle=0, labelOrient="top", labelPadding=3, labelFontSize=11
-    )
-    return (
-        alt.layer(
-            cells.mark_rect(stroke="white", strokeWidth=2).encode(fill=fill),
-            cells.mark_text().encode(
-                text="cell:N", color=ink.then(alt.value("white")).otherwise(alt.value(theme.INK))
-            ),
-        )
-        .transform_calculate(cell=words)
-        .properties(width=cell * len(models), height=alt.Step(26))
-        .facet(
-            row=alt.Row(
-                "grouping:N",
-                sort=alt.EncodingSortField("position", op="min"),
-                title=None,
-                header=header,
-            ),
-            spacing=8,
-        )
-        .resolve_scale(y="independent")
-        .properties(
-            usermeta={
-                "gutter": label_width(view["label"]) + 24,
-                "narrowest": len(models) * max(_CELL, (label_width(models) - 16) * level),
-                "widest": cell * len(models),
-            }
-        )
-    )
+        cells.mark_text().encode(text=alt.value({"expr": words}), color=alt.value({"expr": ink})),
+        headings.mark_text(text="", aria=False).encode(y),
+    ]
+    width = models * max(_CELL + 4, min(_WIDEST // models, 130))
+    gutter = label_width(pl.concat([view["label"], view["grouping"]]))
+    narrowest = 18 * models
+    return single(layers, gutter=gutter, width=width, height=alt.Step(24), narrowest=narrowest)
 
 
 def _gaps(base: alt.Chart, view: pl.DataFrame) -> Any:
     raw = base.encode(y=rows("model"))
     adjusted = raw.transform_calculate(kind=f"'{_ADJUSTED}'")
-    table = theme.VERDICTS | {_ADJUSTED: theme.Look("#8793a0", "diamond")}
+    table = theme.VERDICTS | {_ADJUSTED: theme.Look("#98a3af", "diamond")}
     shown = [name for name in table if name not in ("too few", "not compared")]
     raw_looks, adjusted_looks = looks("verdict", table, shown), looks("kind", table, shown)
     axis = score_axis("Gap in")
@@ -103,7 +94,7 @@ def _gaps(base: alt.Chart, view: pl.DataFrame) -> Any:
         raw.mark_rule(yOffset=-4, strokeWidth=1.6).encode(
             alt.X("gap_low:Q", axis=axis), x2="gap_high:Q", color=raw_looks["color"]
         ),
-        raw.mark_point(yOffset=-4).encode(x="gap:Q", **raw_looks),
+        raw.mark_point(yOffset=-4, size=75).encode(x="gap:Q", **raw_looks),
         adjusted.mark_rule(yOffset=4).encode(
             x="adjusted_gap_low:Q", x2="adjusted_gap_high:Q", color=adjusted_looks["color"]
         ),

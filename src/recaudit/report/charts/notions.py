@@ -37,12 +37,16 @@ _FIELDS = (
 def _dots(base: alt.Chart, along: str, columns: list[str]) -> list[Any]:
     series = dict(_SERIES[column] for column in columns)
     axis = alt.Axis(title={"expr": "measure"}, format="~g", tickCount=3)  # type: ignore[arg-type]
-    marks = base.encode(y=rows(along, axis=alt.Axis(grid=True)))
+    names = {column: _SERIES[column][0] for column in columns}
     return [
-        marks.transform_calculate(kind=f"'{_SERIES[column][0]}'")
+        base.transform_fold(list(reversed(columns)), as_=["column", "amount"])  # the last on top
+        .transform_calculate(kind=f"{names}[datum.column]")
         .mark_point()
-        .encode(alt.X(f"{column}:Q", axis=axis), **looks("kind", series, series))
-        for column in reversed(columns)
+        .encode(
+            alt.X("amount:Q", axis=axis),
+            rows(along, axis=alt.Axis(grid=True)),
+            **looks("kind", series, series),
+        )
     ]
 
 

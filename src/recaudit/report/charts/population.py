@@ -49,7 +49,7 @@ SIZES = Chart(
 PROFILES = Chart(
     "profiles",
     "Profile size by {grouping}, {dataset}",
-    "The median and the middle half of users. Longer profiles tend to score higher.",
+    "The median and the middle half of users. The adjusted gap holds profile size fixed.",
     "profiles",
     ("dataset", "grouping"),
     (

@@ -12,9 +12,9 @@ SPACING = 22  # pixels between panels
 LONGEST_LABEL = 28  # characters
 
 
-def shortened(name: str = "datum.value") -> str:
+def shortened(name: str = "datum.value", characters: int | str = LONGEST_LABEL) -> str:
     """Long names lose their middle, so that a group's size and a model's mark stay in view."""
-    return f"truncate({name}, {LONGEST_LABEL}, 'center')"
+    return f"truncate({name}, {characters}, 'center')"
 
 
 class Look(NamedTuple):
@@ -24,13 +24,14 @@ class Look(NamedTuple):
     fill: str = ""
 
 
+# The triangles are drawn here because Vega's own look smaller than its circles.
 VERDICTS = {
-    "worse": Look(VERMILLION, "triangle-down", "▼", VERMILLION),
-    "better": Look(BLUE, "triangle-up", "▲", BLUE),
+    "worse": Look(VERMILLION, "M-1.2,-.9h2.4L0,1.2z", "▼", VERMILLION),
+    "better": Look(BLUE, "M-1.2,.9h2.4L0,-1.2z", "▲", BLUE),
     "equivalent": Look("#009e73", "square", "=", "#c7e9dd"),
-    "inconclusive": Look(INK, "circle", "?", "#e4e8ed"),
+    "inconclusive": Look(MUTED, "circle", "", "#e4e8ed"),
     "too few": Look(FAINT, "cross", "×", "white"),
-    "not compared": Look("#7d8793", "diamond", "", "white"),
+    "not compared": Look("#7d8793", "diamond", "–", "white"),
 }
 FAMILIES = {
     "CF": Look("#e69f00", "square"),
@@ -43,7 +44,7 @@ FAMILIES = {
 CONFIG = {
     "font": "Liberation Sans, Arial, Helvetica, sans-serif",  # the first ships with vl-convert
     "background": "white",
-    "padding": 6,
+    "padding": 8,
     "view": {"stroke": None},
     "title": {
         "anchor": "start",
@@ -84,6 +85,7 @@ CONFIG = {
         "labelLimit": 260,
         "offset": 12,
         "orient": "top",
+        "symbolOpacity": 1,
         "title": None,
     },
     "point": {"filled": True, "opacity": 1, "size": 60},

@@ -12,7 +12,7 @@ const selectors = Object.fromEntries(
   [...document.querySelectorAll("#selectors select")].map((select) => [select.name, select]),
 );
 const drawn = new Map(); // figure -> what it shows now
-const SMALLEST_PANEL = 170;
+const SQUEEZE = 0.85; // how far a panel may shrink before its row wraps
 
 function selection() {
   const { dataset, metric, k, grouping } = selectors;
@@ -46,13 +46,12 @@ function fit(spec, rows, available) {
   if (available < 640) spec.config.legend.columns = 2;
   if (spec.columns) {
     const panels = new Set(rows.map((row) => row[spec.facet.field])).size;
-    const most = Math.floor((room + spec.spacing) / (SMALLEST_PANEL + spec.spacing));
+    const most = Math.floor((room + spec.spacing) / (SQUEEZE * spec.spec.width + spec.spacing));
     spec.columns = Math.max(1, Math.min(spec.columns, panels, most));
     const width = (room + spec.spacing) / spec.columns - spec.spacing;
     spec.spec.width = Math.min(widest, Math.max(100, Math.floor(width)));
   } else {
-    const panel = spec.spec ?? spec;
-    panel.width = Math.min(widest, Math.max(spec.usermeta.narrowest, room));
+    spec.width = Math.min(widest, Math.max(spec.usermeta.narrowest, room));
   }
 }
 
@@ -89,17 +88,17 @@ async function draw(figure) {
   figure.querySelector(".empty").hidden = rows.length > 0;
   figure.querySelector(".mark").hidden = !rows.some((row) => row.flagged);
 
-  const plot = figure.querySelector(".plot");
-  plot.replaceChildren();
+  // The old chart stays until the new one is ready, so that the page does not jump.
+  const [plot, holder] = [figure.querySelector(".plot"), document.createElement("div")];
   let result;
   if (rows.length) {
     const spec = structuredClone(chart.spec);
     spec.datasets = { rows };
     spec.params = ["score", "measure"].map((name) => ({ name, value: words[name] ?? "" }));
     fit(spec, rows, figure.clientWidth);
-    const holder = plot.appendChild(document.createElement("div"));
     result = await vegaEmbed(holder, spec, { renderer: "svg", actions: false });
   }
+  plot.replaceChildren(...(result ? [holder] : []));
   const details = figure.querySelector("details");
   details.hidden = !result;
   details.ontoggle = () => {
@@ -114,6 +113,7 @@ async function draw(figure) {
     save.href = `data:image/svg+xml,${encodeURIComponent(svg)}`;
   };
   drawn.set(figure, { state, result });
+  await new Promise((resolve) => setTimeout(resolve)); // lets the browser paint
 }
 
 // One redraw at a time, so that a quick second choice cannot be overtaken by the first.

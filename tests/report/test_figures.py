@@ -1,0 +1,90 @@
+import io
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+from PIL import Image
+
+from recaudit.report.figures import figures, specs
+from recaudit.report.results import MARK_NOTE, Results, file_names
+from recaudit.report.views import VIEWS
+
+
+@pytest.fixture(scope="module")
+def files(study):
+    return dict(figures(study("odd names").results))
+
+
+def words(svg):
+    return list(ElementTree.fromstring(svg).itertext())
+
+
+def test_every_figure_comes_in_three_formats(files):
+    stems = {name.rpartition(".")[0] for name in files}
+    assert stems == {
+        "accuracy/overall",
+        "accuracy/tradeoff-k-script",
+        "accuracy/training",
+        "groups/gaps-k-script",
+        "groups/means-k-script",
+        "groups/overview",
+        "users/users-k-script",
+    }
+    for stem in stems:
+        assert files[f"{stem}.pdf"].startswith(b"%PDF")
+        picture = Image.open(io.BytesIO(files[f"{stem}.png"]))
+        assert picture.width == 2 * int(ElementTree.fromstring(files[f"{stem}.svg"]).get("width"))
+
+
+def test_a_poorly_trained_model_is_marked_wherever_it_appears(files):
+    for name, content in files.items():
+        if name.endswith(".svg") and not name.startswith("users/"):
+            assert {"=1+1†", "</script>", "a_b & 5%", MARK_NOTE} <= set(words(content)), name
+
+
+@pytest.mark.parametrize("name", ["groups/gaps", "groups/means", "users/users"])
+def test_groups_are_shown_with_their_size(files, name):
+    assert "a_b & 5% (n = 105)" in words(files[f"{name}-k-script.svg"])
+
+
+def test_the_heat_map_holds_the_tables_gaps(study, files):
+    shown = [text.split()[-1] for text in words(files["groups/overview.svg"]) if text.strip()]
+    for gap in study("odd names").results["groups"].filter("primary")["gap"]:
+        assert f"{gap:+.3f}".replace("-", "−") in shown
+
+
+def test_charts_with_no_rows_are_not_drawn(study):
+    names = dict(specs(study("tiny groups").results))
+    assert "groups/means-plan" in names
+    assert not {"groups/gaps-plan", "accuracy/tradeoff-plan"} & set(names)
+
+
+def test_a_huge_grouping_is_cut_to_its_largest_groups(study):
+    results = study("fair").results
+    many = pl.DataFrame({"users": range(1, 501)}).with_columns(group=pl.col("users").cast(str))
+    profiles = results["profiles"].filter(group="F").drop(many.columns).join(many, how="cross")
+    spec = dict(specs(Results({**results.tables, "profiles": profiles})))["users/users-gender"]
+    assert [row["users"] for row in spec["datasets"]["rows"]] == list(range(441, 501))
+    assert "60 largest of 500" in spec["title"]["subtitle"][-1]
+
+
+def test_file_names_stay_apart_and_inside_their_folder():
+    names = file_names(["Age", "age", "../age", "?", "año x sexo"])
+    assert list(names.values()) == ["age", "age_", "age__", "grouping", "año-x-sexo"]
+
+
+def test_names_beside_the_tradeoff_plot_never_collide(study):
+    view = VIEWS["disparity"](study("thirty models").results)
+    rows = view.filter(metric="ndcg", measure="Difference").sort("label_y")
+    assert rows["value"].is_sorted()
+    assert rows["label_y"].diff().min() >= rows["value"].max() / 30 - 1e-9
+
+
+def test_a_long_curve_is_thinned_but_keeps_its_best_and_last_epochs(study):
+    results = study("fair").results
+    epochs = pl.DataFrame({"epoch": range(1, 1001)})
+    long = results["training"].head(1).drop("epoch").join(epochs, how="cross")
+    view = VIEWS["training"](Results({**results.tables, "training": long}))
+    assert len(view) < 100
+    assert {1, 9, 1000} <= set(view["epoch"])
+    assert view.filter("kept")["epoch"].to_list() == [9]

@@ -1,0 +1,64 @@
+import io
+import shutil
+import subprocess
+
+import polars as pl
+import pytest
+
+from recaudit.report import latex
+
+
+def tables(study, dataset):
+    return {name: text.decode() for name, text in latex.tables(study.results.of(dataset))}
+
+
+@pytest.mark.parametrize(
+    ("text", "escaped"),
+    [
+        ("a_b & 5%", r"a\_b \& 5\%"),
+        ("</script>", r"\textless{}/script\textgreater{}"),
+        (r"\input{x}", r"\textbackslash{}input\{x\}"),
+        ("[a]\n\n--b", "{[}a] -{}-b"),
+    ],
+)
+def test_escape(text, escaped):
+    assert latex.escape(text) == escaped
+
+
+def test_a_row_holds_the_tables_numbers(study):
+    made = tables(study("planted"), "films")
+    groups = study("planted").results["groups"].filter("primary", dataset="films")
+    row = groups.filter(model="ItemKNN", group="F").row(0, named=True)
+    assert (
+        "F (140) & ItemKNN & ${mean:.3f}$ & ${gap:+.3f}$ $[{gap_low:+.3f}, {gap_high:+.3f}]$ & "
+        "${adjusted_gap:+.3f}$ & "
+    ).format_map(row) in made["gaps-gender.tex"]
+    twin = pl.read_csv(io.StringIO(made["gaps-gender.csv"]))
+    assert twin.filter(model="ItemKNN", group="F")["gap"].item() == pytest.approx(row["gap"])
+
+
+def test_a_poorly_trained_model_is_marked_in_every_table(study):
+    for name, text in tables(study("planted"), "films").items():
+        mark = r"SGL\textsuperscript{\dag}" if name.endswith(".tex") else "SGL†,no better than Pop"
+        assert text.count("SGL") == text.count(mark) > 0, name
+
+
+def test_formulas_stay_text_in_spreadsheets(study):
+    twin = pl.read_csv(io.StringIO(tables(study("odd names"), "a_b & 5%")["gaps-k-script.csv"]))
+    assert "'=1+1" in twin["group"]
+    assert "'=1+1†" in twin["model"]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
+def test_tables_compile(study, tmp_path):
+    made = [tables(study("odd names"), "a_b & 5%"), tables(study("thirty models"), "films")]
+    body = "".join(text for files in made for name, text in files.items() if name.endswith(".tex"))
+    assert r"\begin{longtable}" in body
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
+        f"\n{body}\\end{{document}}",
+        encoding="utf-8",
+    )
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, input=b"")
+    assert done.returncode == 0, done.stdout[-2000:]
