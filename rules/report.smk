@@ -1,6 +1,6 @@
 # The report page, and each dataset's figures and LaTeX tables. A dataset's groupings are known
 # only once it is read, so figures and tables are folders.
-CAPTIONS = ROOT / "src" / "recaudit" / "report" / "captions"
+CAPTIONS = PACKAGE / "report" / "captions"
 REPORT = [
     "results/report.html",
     *expand("results/{kind}/{dataset}", kind=["figures", "tables"], dataset=study.datasets),
@@ -9,6 +9,10 @@ REPORT = [
 
 def summaries(names):
     return expand("results/{name}.parquet", name=names.split())
+
+
+def dataset_tables(names):
+    return expand(DATASET_TABLE, name=names.split(), allow_missing=True)
 
 
 def run_files(name, datasets):
@@ -20,14 +24,14 @@ report: str(CAPTIONS / "workflow.rst")
 
 rule draw_figures:
     input:
-        tables=summaries("overall groups disparity profiles health"),
+        tables=dataset_tables("overall groups disparity profiles health"),
         curves=lambda w: run_files("training.parquet", w.dataset),
     output:
         folder=report(
             directory("results/figures/{dataset}"),
             patterns=["{topic}/{figure}.svg"],
             caption=str(CAPTIONS / "figure.rst"),
-            category="Figures: {topic}",
+            category="Figures of {topic}",
             subcategory="{dataset}",
             labels={"figure": "{figure}"},
         ),
@@ -40,14 +44,14 @@ rule draw_figures:
     resources:
         **needs(mem_mb=1500),
     params:
-        **step("draw_figures", lambda w: {"dataset": w.dataset}),
+        **step("draw_figures"),
     shell:
         RUN
 
 
 rule typeset_tables:
     input:
-        tables=summaries("overall groups disparity"),
+        tables=dataset_tables("overall groups disparity"),
     output:
         folder=directory("results/tables/{dataset}"),
     log:
@@ -60,14 +64,16 @@ rule typeset_tables:
     resources:
         **needs(mem_mb=500),
     params:
-        **step("typeset_tables", lambda w: {"dataset": w.dataset}),
+        **step("typeset_tables"),
     shell:
         RUN
 
 
 rule write_report:
     input:
-        tables=summaries("overall groups disparity families notions popularity profiles health data"),
+        tables=summaries(
+            "overall groups disparity families notions popularity profiles health data"
+        ),
         curves=run_files("training.parquet", study.datasets),
         records=run_files("run.json", study.datasets),
     output:

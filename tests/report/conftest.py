@@ -114,7 +114,7 @@ STUDIES = {
     "fair": lambda: make_study(["production"], {"shop": {"gender": GENDER}}, shortfall=0),
     "tiny groups": lambda: make_study(["A"], {"shop": {"plan": {"free": 417, "paid": 3}}}),
     "odd names": lambda: make_study(
-        ODD_NAMES[1:3] + ["</script>"],
+        [*ODD_NAMES[1:3], "</script>"],
         {"a_b & 5%": {"../{k} </script>": dict.fromkeys(ODD_NAMES, USERS // 4)}},
         sick=["=1+1"],
     ),

@@ -12,7 +12,9 @@ from recaudit.report.views import VIEWS
 
 @pytest.fixture(scope="module")
 def files(study):
-    return dict(figures(study("odd names").results))
+    drawn = dict(figures(study("odd names").results))
+    assert all("/a-b-5-" in name for name in drawn)  # each name starts with its dataset's
+    return {name.replace("/a-b-5-", "/"): content for name, content in drawn.items()}
 
 
 def words(svg):
@@ -55,15 +57,15 @@ def test_the_heat_map_holds_the_tables_gaps(study, files):
 
 def test_charts_with_no_rows_are_not_drawn(study):
     names = dict(specs(study("tiny groups").results))
-    assert "groups/means-plan" in names
-    assert not {"groups/gaps-plan", "accuracy/tradeoff-plan"} & set(names)
+    assert "groups/shop-means-plan" in names
+    assert not {"groups/shop-gaps-plan", "accuracy/shop-tradeoff-plan"} & set(names)
 
 
 def test_a_huge_grouping_is_cut_to_its_largest_groups(study):
     results = study("fair").results
     many = pl.DataFrame({"users": range(1, 501)}).with_columns(group=pl.col("users").cast(str))
     profiles = results["profiles"].filter(group="F").drop(many.columns).join(many, how="cross")
-    spec = dict(specs(Results({**results.tables, "profiles": profiles})))["users/users-gender"]
+    spec = dict(specs(Results({**results.tables, "profiles": profiles})))["users/shop-users-gender"]
     assert [row["users"] for row in spec["datasets"]["rows"]] == list(range(441, 501))
     assert "60 largest of 500" in spec["title"]["subtitle"][-1]
 
@@ -78,6 +80,7 @@ def test_names_beside_the_tradeoff_plot_never_collide(study):
     rows = view.filter(metric="ndcg", measure="Difference").sort("label_y")
     assert rows["value"].is_sorted()
     assert rows["label_y"].diff().min() >= rows["value"].max() / 30 - 1e-9
+    assert rows["label_y"].is_between(0, rows["value"].max() + 1e-9).all()
 
 
 def test_a_long_curve_is_thinned_but_keeps_its_best_and_last_epochs(study):

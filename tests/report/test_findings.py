@@ -9,7 +9,7 @@ def findings(study, dataset, **changed):
     results = Results({**study.results.of(dataset).tables, **changed})
     found = Findings(results, study.audit)
     by_kind = {}
-    for finding in [*found.worse(), *found.others()]:
+    for finding in [*found.leading(), *found.others()]:
         by_kind.setdefault(finding.kind, []).append(f"{finding.claim} {finding.detail}")
     return found.headline(), by_kind
 

@@ -142,7 +142,7 @@ def test_a_chart_can_be_saved(page):
 
 def test_charts_fit_a_phone_and_a_sheet_of_paper(page):
     clipped = """[...document.querySelectorAll(".plot svg")].filter((svg) =>
-        svg.getBoundingClientRect().right > innerWidth).map((svg) => svg.closest("figure").dataset)"""
+        svg.getBoundingClientRect().right > innerWidth)"""
     page.set_viewport_size({"width": 390, "height": 800})
     page.wait_for_function(f"{clipped}.length === 0")
     settle(page)

@@ -38,17 +38,24 @@ def specs(results: Results) -> Iterator[tuple[str, dict[str, Any]]]:
     primary = {"dataset": dataset, "metric": "ndcg", "k": results.k, "score": results.score}
     primary["measure"] = glossary.MEASURES["difference"].name
     view_of = cache(lambda name: VIEWS[name](results))
+    # Snakemake's report tells files apart by their last name alone.
+    prefix = file_names([dataset])[dataset]
     suffixes = {name: f"-{stem}" for name, stem in file_names(results.groupings).items()}
     for folder, charts in FOLDERS.items():
         for chart in charts:
+            view = view_of(chart.view)
+            spec = chart.spec(view)
             for grouping, suffix in (suffixes if "grouping" in chart.by else {"": ""}).items():
                 chosen = primary | {"grouping": grouping}
-                rows = chart.pick(view_of(chart.view), chosen)
+                rows = chart.pick(view, chosen)
                 if not rows.is_empty():
-                    yield f"{folder}/{chart.name}{suffix}", _standalone(chart, rows, chosen)
+                    stem = f"{folder}/{prefix}-{chart.name}{suffix}"
+                    yield stem, _standalone(chart, spec, rows, chosen)
 
 
-def _standalone(chart: Chart, rows: pl.DataFrame, chosen: dict[str, Any]) -> dict[str, Any]:
+def _standalone(
+    chart: Chart, spec: dict[str, Any], rows: pl.DataFrame, chosen: dict[str, Any]
+) -> dict[str, Any]:
     """The chart with its data, and with the title and notes that the page would set around it."""
     notes = textwrap.wrap(chart.note, _NOTE_WIDTH)
     if "flagged" in rows.columns and rows["flagged"].any():
@@ -59,9 +66,8 @@ def _standalone(chart: Chart, rows: pl.DataFrame, chosen: dict[str, Any]) -> dic
         notes.append(
             f"These are the {_MOST_GROUPS} largest of {groups} groups; the report has all."
         )
-    spec = chart.spec(rows)
     if "columns" in spec:
-        spec["columns"] = min(spec["columns"], rows[spec["facet"]["field"]].n_unique())
+        spec = spec | {"columns": min(spec["columns"], rows[spec["facet"]["field"]].n_unique())}
     return spec | {
         "title": {"text": chart.title.format_map(chosen), "subtitle": notes, "frame": "bounds"},
         "params": [{"name": name, "value": chosen[name]} for name in ("score", "measure")],

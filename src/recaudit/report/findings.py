@@ -58,11 +58,12 @@ class Findings:
             else f"{text}."
         )
 
-    def worse(self) -> list[Finding]:
-        return list(self._unequal("worse"))
+    def leading(self) -> list[Finding]:
+        """Who is served worse or, failing that, how little the lack of a finding says."""
+        return list(self._unequal("worse")) or list(self._inconclusive())
 
     def others(self) -> list[Finding]:
-        return [
+        found = [
             *self._health(),
             *self._unequal("better"),
             *self._equivalent(),
@@ -72,6 +73,8 @@ class Findings:
             *self._missing(),
             *self._families(),
         ]
+        leading = self.leading()
+        return [finding for finding in found if finding not in leading]
 
     def _by_group(self, verdict: str) -> list[pl.DataFrame]:
         """One frame for each group with this verdict, those that most models agree on first."""
@@ -169,7 +172,8 @@ class Findings:
                     "corrected for the many comparisons."
                 )
             total = len(self._rows.filter(COMPARED))
-            claim = f"{len(rows):,} of {count(total, 'comparison')} of a group under a model"
+            part = f"{len(rows):,}" if len(rows) < total else "any"
+            claim = f"{part} of {count(total, 'comparison')} of a group under a model"
             yield Finding("inconclusive", f"The data cannot decide {claim}.", detail)
 
     def _other_metrics(self) -> Iterator[Finding]:
@@ -183,7 +187,7 @@ class Findings:
         if names:
             yield Finding(
                 "metrics",
-                f"By measures other than {self._score}, some model serves further groups worse:",
+                f"By measures other than {self._score}, some model serves these groups worse:",
                 f"{_several(names)}. Each metric is corrected apart, so treat these as leads.",
             )
 

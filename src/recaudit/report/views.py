@@ -9,7 +9,7 @@ from recaudit.report.results import ALL, COMPARED, MARKED, MEASURABLE, METRICS, 
 
 _CHOICE = ["dataset", "metric", "k", "grouping"]
 _POINTS = 80  # to a training curve
-_LABEL_ROWS = 26  # model names that fit beside the accuracy-disparity plot before it grows
+_LABEL_ROWS = 22  # model names that fit beside the accuracy-disparity plot before it grows
 
 
 def _first_seen(*columns: str) -> pl.Expr:
@@ -61,13 +61,16 @@ def _disparity(results: Results) -> pl.DataFrame:
     plot = [*_CHOICE, "measure"]
     top = pl.max_horizontal("value", "random_high").max()
     step = pl.when(top > 0).then(top).otherwise(1) / pl.max_horizontal(pl.len(), _LABEL_ROWS)
-    # Each name sits level with its point, or is pushed up just clear of the name below it.
+    # Each name sits level with its point, or is pushed up clear of the name below it, and then
+    # down again as far as is needed to leave room for the names above.
     ladder = pl.int_range(pl.len()) * pl.col("step")
+    ceiling = (pl.max_horizontal(pl.len(), _LABEL_ROWS) - pl.len() + 1) * pl.col("step")
+    label_y = pl.min_horizontal((pl.col("value") - ladder).cum_max(), ceiling) + ladder
     return (
         table.with_columns(step=step.over(plot))
         .sort("value", maintain_order=True)
         .with_columns(
-            label_y=((pl.col("value") - ladder).cum_max() + ladder).over(plot),
+            label_y=label_y.over(plot),
             measure=pl.col("measure").replace(glossary.names(glossary.MEASURES)),
         )
         .sort("order", maintain_order=True)

@@ -6,5 +6,5 @@ from recaudit.report.figures import figures
 from recaudit.steps._results import read_results, write_files
 
 
-def run(*, dataset: str, tables: list[Path], curves: list[Path], folder: Path) -> None:
-    write_files(folder, figures(read_results(tables, curves).of(dataset)))
+def run(*, tables: list[Path], curves: list[Path], folder: Path) -> None:
+    write_files(folder, figures(read_results(tables, curves)))

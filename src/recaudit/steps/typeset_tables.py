@@ -6,5 +6,5 @@ from recaudit.report import latex
 from recaudit.steps._results import read_results, write_files
 
 
-def run(*, dataset: str, tables: list[Path], folder: Path) -> None:
-    write_files(folder, latex.tables(read_results(tables).of(dataset)))
+def run(*, tables: list[Path], folder: Path) -> None:
+    write_files(folder, latex.tables(read_results(tables)))

@@ -39,6 +39,7 @@ def _verdicts(base: alt.Chart, view: pl.DataFrame) -> Any:
     cell = f"width / {models}"
     level = f"{cell} >= {label_width(view['model']) - 8}"
     top: dict[str, Any] = {
+        "labelAlign": {"expr": f"{level} ? 'center' : 'left'"},
         "labelAngle": {"expr": f"{level} ? 0 : {cell} >= {_CELL} ? 320 : 270"},
         "labelOverlap": False,
         "orient": "top",
@@ -111,7 +112,9 @@ def _means(base: alt.Chart, view: pl.DataFrame) -> Any:
     style = looks("verdict", theme.VERDICTS, view["verdict"].unique())
     layers = [
         marks.mark_rule(strokeWidth=1.6).encode(
-            alt.X("mean_low:Q", axis=score_axis("Mean")), x2="mean_high:Q", color=style["color"]
+            alt.X("mean_low:Q", axis=score_axis("Mean"), scale=alt.Scale(zero=False)),
+            x2="mean_high:Q",
+            color=style["color"],
         ),
         marks.mark_point().encode(x="mean:Q", **style),
         once(base, "overall").mark_rule(strokeDash=[3, 3]).encode(x="overall:Q"),
