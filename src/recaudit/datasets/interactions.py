@@ -1,5 +1,6 @@
 """Reading interactions and merging repeated pairs."""
 
+import numpy as np
 import polars as pl
 
 from recaudit.datasets import ledger, values
@@ -18,7 +19,7 @@ def read_interactions(table: Interactions) -> tuple[pl.DataFrame, pl.DataFrame]:
     named = {"user_id": table.user, "item_id": table.item, "fallback": table.item_fallback}
     named |= {"rating": table.rating, "time": table.time, "part": table.part}
     reader = Reader(table, {ours: name for ours, name in named.items() if name})
-    rows = pl.concat([_typed(block, table) for block in reader.blocks()], rechunk=False)
+    rows = pl.concat([_typed(block, table) for block in reader.blocks()], rechunk=True)
     book = [ledger.entries(rows, "read", "rows in the file")]
     for reason, count in reader.skipped.items():
         book += [ledger.unowned(count, "read", "rows in the file")]
@@ -52,7 +53,13 @@ def _typed(block: pl.DataFrame, table: Interactions) -> pl.DataFrame:
 
 
 def _in_text_order(ids: pl.Series) -> pl.Series:
-    return ids.cast(pl.Enum(ids.unique().cast(pl.String).sort()))
+    """Recode through a table. A plain cast would look up every row's text again."""
+    distinct = ids.unique()
+    names = distinct.cast(pl.String)
+    codes = distinct.to_physical().to_numpy()
+    position = np.zeros(codes.max() + 1, np.uint32)
+    position[codes] = np.arange(len(codes))
+    return names.cast(pl.Enum(names.sort())).gather(position[ids.to_physical().to_numpy()])
 
 
 def _refuse_line_breaks(rows: pl.DataFrame, column: str, table: Interactions) -> None:

@@ -13,7 +13,7 @@ from recaudit.datasets.header import explained, is_parquet, open_text, read_head
 from recaudit.datasets.settings import Table
 from recaudit.errors import InputError
 
-_BLOCK_CHARACTERS = 1 << 23
+_BLOCK_CHARACTERS = 1 << 20  # larger blocks fall out of the cache and are slower
 _BLOCK_ROWS = 1 << 20
 
 

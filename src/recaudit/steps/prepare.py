@@ -23,7 +23,8 @@ def run(*, table: Interactions, filters: Filters, interactions: Path, ledger: Pa
             if not (rows["part"] == part).any():
                 raise InputError(f"{table.path}: column {table.part!r} leaves no {part} rows")
     with atomic(interactions) as scratch:
-        rows.lazy().with_columns(pl.selectors.enum().cast(pl.String)).sink_parquet(scratch)
+        as_text = rows.lazy().with_columns(pl.selectors.enum().cast(pl.String))
+        as_text.sink_parquet(scratch, compression_level=1)
     with atomic(ledger) as scratch:
         pl.concat([read, filtered]).write_parquet(scratch)
     print(f"{table.path}: kept {rows.height:,} of {pairs:,} pairs")

@@ -19,4 +19,4 @@ def run(*, interactions: Path, settings: Split, seed: int, split: Path) -> None:
     if not (parts == "test").any():
         raise InputError(f"{interactions}: no user has the two rows that a split needs")
     with atomic(split) as scratch:
-        rows.select("user_id", "item_id", part=parts).write_parquet(scratch)
+        rows.select("user_id", "item_id", part=parts).write_parquet(scratch, compression_level=1)
