@@ -89,6 +89,9 @@ def translate(name, t):
         return out
     if name == "NNCF":
         out = renamed(mlp("mlp", "mlp_layers", 4))
+        # RecBole flattens a tower's output filter by filter, and we window by window.
+        ids, towers = out["mlp.layers.0.weight"].tensor_split([64], dim=1)
+        out["mlp.layers.0.weight"] = torch.cat([ids, towers.view(-1, 2, 128, 3).mT.flatten(1)], 1)
         for part in ("weight", "bias"):
             out[f"output.{part}"] = t[f"out_layer.{part}"]
         for side in ("user", "item"):

@@ -30,7 +30,7 @@ class Loss(NamedTuple):
 
     ranking: Tensor  # one value for each row of the batch
     penalty: Tensor | float = 0.0
-    user_vectors: Callable[[], Tensor] | None = None  # one vector for each row of the batch
+    user_vectors: Callable[[int], Tensor] | None = None  # of the batch's first so many rows
 
     def total(self) -> Tensor:
         return self.ranking.mean() + self.penalty

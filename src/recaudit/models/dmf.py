@@ -67,7 +67,7 @@ class DMF(NeuralRecommender):
         logits = pair_dots(vectors, user_places, item_places + len(user_ids))
         return Loss(
             binary_cross_entropy(logits),
-            user_vectors=lambda: rows(vectors, user_places[: len(batch.users)]),
+            user_vectors=lambda count: rows(vectors, user_places[:count]),
         )
 
     def scorer(self) -> Scorer:

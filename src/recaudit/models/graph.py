@@ -40,7 +40,7 @@ class GraphRecommender(NeuralRecommender):
 
     def bpr(self, final: Tensor, batch: Batch, penalty: Tensor) -> Loss:
         ranking = -torch.log(1e-10 + torch.sigmoid(self.margins(final, batch)))
-        return Loss(ranking, penalty, lambda: rows(final, batch.users))
+        return Loss(ranking, penalty, lambda count: rows(final, batch.users[:count]))
 
     def regulariser(self, table: Tensor, batch: Batch, squared: bool = False) -> Tensor:
         """λ (‖users‖ + ‖positives‖ + ‖negatives‖) / B. As in RecBole, norms are not squared."""

@@ -48,7 +48,7 @@ class NeuMF(NeuralRecommender):
         tables = self.mf_embeddings, self.mlp_embeddings
         return Loss(
             binary_cross_entropy(logits),
-            user_vectors=lambda: torch.cat([rows(table, batch.users) for table in tables], 1),
+            user_vectors=lambda count: torch.cat([rows(t, users[:count]) for t in tables], 1),
         )
 
     def scorer(self) -> Scorer:

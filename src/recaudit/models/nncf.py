@@ -95,10 +95,9 @@ class NNCF(NeuralRecommender):
         p, q = rows(self.user_embeddings, users), rows(self.item_embeddings, items)
         c_u, c_i = self.user_tower.of_batch(users), self.item_tower.of_batch(items)
         logits = self.output(self.mlp(torch.cat([p * q, c_u, c_i], 1)))
-        count = len(batch.users)
         return Loss(
             binary_cross_entropy(logits),
-            user_vectors=lambda: torch.cat([p[:count], c_u[:count]], 1),
+            user_vectors=lambda count: torch.cat([p[:count], c_u[:count]], 1),
         )
 
     def scorer(self) -> Scorer:

@@ -71,7 +71,7 @@ class SGL(GraphRecommender):
         contrast = self._info_nce(first[0], second[0], batch.users)
         contrast = contrast + self._info_nce(first[1], second[1], batch.positives)
         penalty = self.regulariser(self.embeddings, batch) + self.settings.ssl_weight * contrast
-        return Loss(ranking, penalty, lambda: rows(final, batch.users))
+        return Loss(ranking, penalty, lambda count: rows(final, batch.users[:count]))
 
     def _info_nce(self, first: Tensor, second: Tensor, nodes: Tensor) -> Tensor:
         """Σ_a −z¹_a·z²_a/τ + log Σ_b exp(z¹_a·z²_b/τ), each distinct a weighted by its count."""

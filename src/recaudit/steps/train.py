@@ -3,6 +3,7 @@
 import hashlib
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from recaudit.training.checkpoint import Checkpoint
 from recaudit.training.evaluation import Evaluation
 from recaudit.training.machine import choose_device, tune_process
 from recaudit.training.progress import Progress
-from recaudit.training.run import final_task, train
+from recaudit.training.run import PLAIN, Recipe, final_task, train
 from recaudit.training.split import LIST_SCHEMA, Split, history_table
 
 _ROW_GROUP = 2**20
@@ -39,7 +40,10 @@ def run(
     training: Path,
     record: Path,
     checkpoint: Path,
+    recipe_for: Callable[[Split], Recipe] = lambda _: PLAIN,
+    further: dict[str, Any] | None = None,
 ) -> None:
+    """The workflow never passes the last two: `train_mitigated` does."""
     started = time.perf_counter()
     tune_process()
     where = choose_device(device)
@@ -51,10 +55,11 @@ def run(
         "seed": seed,
         "settings": asdict(chosen),
         "evaluation": asdict(evaluation),
+        **(further or {}),
     }
     columns = ["user_id", "item_id", "part"]
     data = Split.from_table(pq.ParquetFile(split, read_dictionary=columns).read(columns), where)
-    progress = Progress(label)
+    progress, recipe = Progress(label), recipe_for(data)
     try:
         result = train(
             model_class,
@@ -62,6 +67,7 @@ def run(
             data,
             seed,
             negatives=evaluation.negatives,
+            recipe=recipe,
             memory_limit=memory_limit_mb and memory_limit_mb * 10**6,
             checkpoint=Checkpoint(checkpoint, _fingerprint(described, split, model_class)),
             report=progress.trained,
@@ -83,9 +89,8 @@ def run(
     with atomic(training) as scratch:
         pq.write_table(history_table(result.history), scratch)
     seconds = round(time.perf_counter() - started, 2)
-    write_record(
-        record, split=split, **described, device=str(where), seconds=seconds, health=result.health
-    )
+    outcome = {"device": str(where), "seconds": seconds, "health": result.health}
+    write_record(record, split=split, **described, **outcome, **recipe.findings(result))
     checkpoint.unlink(missing_ok=True)
     progress.finished(result.health, seconds)
 

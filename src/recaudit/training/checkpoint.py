@@ -25,11 +25,12 @@ class Checkpoint:
         except Exception:  # whatever makes it unreadable, starting again is right
             return None
 
-    def offer(self, state: dict[str, Any]) -> None:
-        """Save if enough time has passed that saving takes under 5% of the run."""
+    def is_due(self) -> bool:
+        """Saves are spaced so that they take under 5% of the run."""
+        return time.monotonic() >= self._next_save
+
+    def save(self, state: dict[str, Any]) -> None:
         started = time.monotonic()
-        if started < self._next_save:
-            return
         with atomic(self.path) as scratch, scratch.open("wb") as file:
             torch.save({"fingerprint": self.fingerprint, "state": state}, file)
         now = time.monotonic()

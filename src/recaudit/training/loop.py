@@ -79,9 +79,9 @@ def fit(
         history.append(Epoch(number, loss, ndcg, time.perf_counter() - started))
         if best_epoch(history).epoch == number:
             best = {name: value.clone() for name, value in model.state_dict().items()}
-        if checkpoint:
+        if checkpoint and checkpoint.is_due():
             state = {"weights": regime.state_dict(), "optimiser": optimiser.state, "best": best}
-            checkpoint.offer(state | {"history": [tuple(epoch) for epoch in history]})
+            checkpoint.save(state | {"history": [tuple(epoch) for epoch in history]})
         report(history)
 
     model.load_state_dict(best)

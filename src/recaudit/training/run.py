@@ -29,6 +29,23 @@ class Run:
     health: dict[str, Any] | None
 
 
+class Recipe:
+    """Plain training. A mitigation is a subclass."""
+
+    def closed_form_data(self, train: Interactions) -> Interactions:
+        return train
+
+    def regime(self, model: NeuralRecommender, train: Interactions) -> Regime:
+        return Regime(model, train)
+
+    def findings(self, run: Run) -> dict[str, Any]:
+        """Further entries for the run's record."""
+        return {}
+
+
+PLAIN = Recipe()
+
+
 def train(
     model_class: type[Recommender],
     settings: Any,
@@ -36,14 +53,15 @@ def train(
     seed: int,
     *,
     negatives: int | None = None,
-    regime: Callable[[NeuralRecommender, Interactions], Regime] = Regime,
+    recipe: Recipe = PLAIN,
     memory_limit: int | None = None,
     checkpoint: Checkpoint | None = None,
     report: Callable[[list[Epoch]], None] = lambda _: None,
 ) -> Run:
     """Fit a model. Test rows are never read."""
     rows, valid = split.train, split.valid
-    if not len(valid) and issubclass(model_class, NeuralRecommender):
+    neural = issubclass(model_class, NeuralRecommender)
+    if neural and not len(valid):
         rows, valid = _hold_back(rows, seed)
     if not len(rows):
         raise TrainingError("the split has no training rows")
@@ -51,13 +69,14 @@ def train(
 
     started = time.perf_counter()
     torch.manual_seed(derived_seed(seed, "initial weights"))
-    model = model_class(rows, settings).to(rows.device)
+    model = model_class(rows if neural else recipe.closed_form_data(rows), settings).to(rows.device)
     if not len(valid):
         return Run(model, None, [Epoch(1, None, None, time.perf_counter() - started)], None)
 
     validation = Task.sampled(rows, valid, negatives, derived_seed(seed, "validation negatives"))
     if isinstance(model, NeuralRecommender):
-        history = fit(regime(model, rows).to(rows.device), validation, seed, checkpoint, report)
+        regime = recipe.regime(model, rows).to(rows.device)
+        history = fit(regime, validation, seed, checkpoint, report)
         stopped = "patience" if has_converged(history, settings) else "epoch limit"
     else:
         ndcg = float(validation.ndcg(model).mean())

@@ -1,0 +1,1 @@
+"""Ways of training that aim to close a gap. None of them lives in a model's file."""
