@@ -39,11 +39,11 @@ _UNLISTED = {
     "DiffRec": {"norm": False},
     "LDiffRec": {"norm": False},
 }
-# At RecBole's learning rate, these stall or dip for longer than our patience, and then recover.
-_MIN_EPOCHS = {"LightGCN": 60, "NCL": 60, "SGL": 60}
+# Training starts with a long dip in validation NDCG, which must not end the run.
+_MIN_EPOCHS = {"SGL": 60}
 
 _Dropped = Annotated[float, Field(ge=0, lt=1)]
-_Activation = Literal["sigmoid", "tanh", "relu", "leakyrelu", "none"]
+_Activation = Literal["sigmoid", "tanh", "relu", "leakyrelu"]
 # Settings whose type does not follow from their default.
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(("dropout", "dropout_prob", "node_dropout", "message_dropout"), _Dropped),
