@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 import vl_convert
 
-from recaudit.auditing.catalogue import Split
-from recaudit.auditing.evidence import Evidence, Run, evaluated_users
+from recaudit.auditing.catalogue import Catalogue, Split
+from recaudit.auditing.evidence import Evidence, Run
 from recaudit.auditing.groupings import align
 from recaudit.auditing.scoring import user_metrics
 from recaudit.auditing.settings import AuditSettings
@@ -78,8 +78,9 @@ def _dataset(name, models, groupings, ks, shortfall, sick):
         record = _record(model, ["CF", "GNN", "MF"][place % 3], model not in sick)
         scores = user_metrics(lists, split.filter(part="test"), ks).lazy()
         runs[model], records[model] = {1: Run(lists, scores, record)}, [record]
-    users = evaluated_users(split.lazy())
-    evidence = Evidence(runs, {1: Split.of(split.lazy(), users)}, align(groups, users), AUDIT)
+    catalogue = Catalogue.of(split.lazy())
+    aligned = align(groups, catalogue.users.categories)
+    evidence = Evidence(runs, catalogue, {1: Split.of(split.lazy(), catalogue)}, aligned, AUDIT)
     tables = audit_dataset(name, evidence, ks)._asdict()
     stages = pl.DataFrame({"stage": ["read", "kept", "evaluated"], "reason": "made up"})
     sizes = tables["profiles"].select("dataset", "grouping", "group", "users")

@@ -29,6 +29,7 @@ KINDS = {
     "missing": "– Not compared",
     "families": "Model families",
     "health": f"{MARK} Training",
+    "healthy": "Training",
 }
 
 
@@ -254,7 +255,7 @@ class Findings:
                 "well-trained one.",
             )
         if flagged.is_empty() and "ok" in models["health"]:
-            yield Finding("health", "Every run that was trained here passed the health checks.")
+            yield Finding("healthy", "No run trained here shows signs of poor training.")
 
 
 def _name(rows: pl.DataFrame) -> str:
