@@ -2,7 +2,7 @@
 
     python benchmarks/prepare.py [--rows 17500000]
 
-Each figure includes Snakemake's start-up. The files take 2.3 GB of temporary disk at full size.
+Each figure includes Snakemake's start-up. The files take about 2 GB of temporary disk at full size.
 """
 
 import argparse
