@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from recaudit.auditing.adjustment import adjusted_gaps
-from recaudit.auditing.catalogue import Split
+from recaudit.auditing.catalogue import Catalogue, Split
 from recaudit.auditing.gaps import judge
 from recaudit.auditing.groupings import Grouping, align
 from recaudit.auditing.paired import mean_change
@@ -163,7 +163,8 @@ def cases(directory: Path) -> Iterator[tuple[str, str, Callable[..., dict], tupl
     rare = by_seed["ndcg"][..., 0] * (random.random((len(users), 1)) < 0.05)
     scores = {"ndcg": ndcg, **scores, "ndcg, 95% zeroed": rare}
     groupings = align(pl.read_parquet(prepared / "groups.parquet"), users)
-    split = Split.of(pl.scan_parquet(min((prepared / "splits").glob("*.parquet"))), users)
+    rows = pl.scan_parquet(min((prepared / "splits").glob("*.parquet")))
+    split = Split.of(rows, Catalogue.of(rows))
 
     for name in ("ndcg", "hit, one seed", "ndcg, 95% zeroed"):
         yield "Random labels", name, random_labels, (scores[name], groupings)

@@ -14,9 +14,7 @@ TABLES = [*expand("results/{name}.parquet", name=NAMES), "results/summary.txt"]
 
 
 def of_every_run(name):
-    return expand(
-        f"{RUN_DIR}/{name}", model=study.models, seed=study.seeds, allow_missing=True
-    )
+    return expand(f"{RUN_DIR}/{name}", model=study.models, seed=study.seeds, allow_missing=True)
 
 
 rule score_users:

@@ -50,8 +50,12 @@ def test_the_planted_gap_is_found_under_its_model_alone(shop_tables):
 
 
 def test_means_difference_and_ratio_equal_fairlearns(shop, shop_tables):
-    lists = shop.lists.filter(model="LightGCN").lazy()
-    scores = user_metrics(lists, shop.held_out, [5]).join(shop.users.drop_nulls(), "user_id")
+    as_text = pl.col("^.*_id$").cast(pl.String)
+    lists, held_out, users = (
+        frame.with_columns(as_text) for frame in (shop.lists, shop.held_out, shop.users)
+    )
+    scores = user_metrics(lists.filter(model="LightGCN").lazy(), held_out, [5])
+    scores = scores.join(users.drop_nulls(), "user_id")
     chosen = {"model": "LightGCN", "metric": "mrr", "k": 5, "grouping": "gender"}
     spread = shop_tables.disparity.filter(**chosen)
     for column, rows in (

@@ -9,38 +9,69 @@ import polars as pl
 from scipy import sparse
 
 from recaudit.auditing.arrays import Floats, Ints, divide
+from recaudit.auditing.ids import distinct, places
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """A dataset's ids, which all of its seeds share."""
+
+    users: pl.Enum  # the evaluated ones
+    items: pl.Enum
+    population: int  # all users, evaluated or not
+
+    @classmethod
+    def of(cls, split: pl.LazyFrame, items: pl.Series | None = None) -> Self:
+        """The items are the split's, unless `items` gives more."""
+
+        def ids(rows: pl.LazyFrame, name: str) -> pl.Series:
+            return rows.select(pl.col(name).unique()).collect(engine="streaming").to_series()
+
+        users = distinct(ids(split.filter(pl.col("part") == "test"), "user_id"))
+        items = distinct(ids(split, "item_id") if items is None else items)
+        return cls(pl.Enum(users), pl.Enum(items), len(ids(split, "user_id")))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.users.categories), len(self.items.categories)
+
+    def read(self, rows: pl.LazyFrame, *more: pl.Expr) -> list[Ints]:
+        """Each row's user and item as indices, and the numbers `more`."""
+        rows = rows.select("user_id", "item_id", *more)
+        parts = [
+            [places(user, self.users), places(item, self.items), *(c.to_numpy() for c in rest)]
+            for batches in ([rows.clear().collect()], rows.collect_batches(chunk_size=4_000_000))
+            for user, item, *rest in batches
+        ]
+        return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+    def matrix(self, user: Ints, item: Ints) -> sparse.csr_array:
+        """Ones at the pairs whose user and item are both in the catalogue."""
+        inside = (user < self.shape[0]) & (item < self.shape[1])
+        ones = np.ones(np.count_nonzero(inside), dtype=np.float32)
+        return sparse.csr_array((ones, (user[inside], item[inside])), shape=self.shape)
+
+    def shown(self, lists: pl.LazyFrame, k: int) -> sparse.csr_array:
+        return self.matrix(*self.read(lists.filter(pl.col("rank") <= k)))
 
 
 @dataclass(frozen=True)
 class Split:
-    """Rows follow `users`, and columns follow `items`, which is sorted."""
-
-    users: pl.Series
-    items: pl.Series
     train: sparse.csr_array
     seen: Ints  # per user: training and validation items
     held_out: Ints  # per user: test items
     popularity: Floats  # per item: the share of all users, evaluated or not, who trained on it
 
     @classmethod
-    def of(cls, split: pl.LazyFrame, users: pl.Series, items: pl.Series | None = None) -> Self:
-        """The catalogue is the split's items, unless `items` gives a wider one."""
-
-        def distinct(name: str) -> pl.Series:
-            return split.select(pl.col(name).unique().sort()).collect(engine="streaming")[name]
-
-        items = distinct("item_id") if items is None else items
-        part = pl.col("part")
-        rows = split.select(*_indices(users, items), train=part == "train", test=part == "test")
-        user, item, train, test = (c.to_numpy() for c in rows.collect(engine="streaming"))
-        evaluated = user < len(users)
+    def of(cls, split: pl.LazyFrame, catalogue: Catalogue) -> Self:
+        parts = [(pl.col("part") == part).alias(part) for part in ("train", "test")]
+        user, item, train, test = catalogue.read(split, *parts)
+        users, items = catalogue.shape
         return cls(
-            users,
-            items,
-            _matrix(user[train], item[train], (len(users), len(items))),
-            np.bincount(user[evaluated & ~test], minlength=len(users)),
-            np.bincount(user[evaluated & test], minlength=len(users)),
-            np.bincount(item[train], minlength=len(items)) / len(distinct("user_id")),
+            catalogue.matrix(user[train], item[train]),
+            np.bincount(user[~test], minlength=users)[:users],
+            np.bincount(user[test], minlength=users)[:users],
+            np.bincount(item[train], minlength=items) / catalogue.population,
         )
 
     @cached_property
@@ -54,27 +85,3 @@ class Split:
     @property
     def covariates(self) -> Floats:
         return np.column_stack([np.log1p(self.profile_size), self.mainstreamness])
-
-    def shown(self, lists: pl.LazyFrame, k: int) -> sparse.csr_array:
-        """Which items of the catalogue each user is shown in the first `k` ranks."""
-        rows = lists.filter(pl.col("rank") <= k).select(_indices(self.users, self.items))
-        user, item = (column.to_numpy() for column in rows.collect(engine="streaming"))
-        return _matrix(user, item, self.train.shape)
-
-
-def _indices(users: pl.Series, items: pl.Series) -> list[pl.Expr]:
-    """Each id's row or column. An id that is not listed gets the one past the end."""
-    return [
-        pl.col(name)
-        .cast(pl.Enum(ids), strict=False)
-        .to_physical()
-        .cast(pl.Int32)
-        .fill_null(len(ids))
-        for name, ids in (("user_id", users), ("item_id", items))
-    ]
-
-
-def _matrix(user: Ints, item: Ints, shape: tuple[int, int]) -> sparse.csr_array:
-    inside = (user < shape[0]) & (item < shape[1])
-    ones = np.ones(np.count_nonzero(inside), dtype=np.float32)
-    return sparse.csr_array((ones, (user[inside], item[inside])), shape=shape)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from recaudit.auditing.arrays import Floats
-from recaudit.auditing.catalogue import Split
+from recaudit.auditing.catalogue import Catalogue, Split
 from recaudit.auditing.groupings import Grouping, everyone
 from recaudit.auditing.settings import AuditSettings
 from recaudit.errors import InputError
@@ -25,13 +25,14 @@ class Run(NamedTuple):
 @dataclass(frozen=True)
 class Evidence:
     runs: Mapping[str, Mapping[int, Run]]  # by model, then seed
-    splits: Mapping[int, Split]  # by seed, all over the same users
+    catalogue: Catalogue
+    splits: Mapping[int, Split]  # by seed
     groupings: Sequence[Grouping]
     settings: AuditSettings
 
     @property
     def users(self) -> pl.Series:
-        return next(iter(self.splits.values())).users
+        return self.catalogue.users.categories
 
     @cached_property
     def with_everyone(self) -> list[Grouping]:
@@ -48,15 +49,10 @@ class Evidence:
             rows = runs[seed].metrics.filter(pl.col("k") == k).collect()
             if not rows["user_id"].is_sorted():
                 rows = rows.sort("user_id")
-            if not rows["user_id"].equals(self.users):
+            if not rows["user_id"].equals(self.users, check_names=False):
                 raise InputError(
                     f"{model}, seed {seed}, was scored at k={k} on other users than the rest of "
                     "the study. Delete its user_metrics.parquet and run again."
                 )
             scores[:, :, column] = rows.select(METRICS).to_numpy()
         return scores
-
-
-def evaluated_users(split: pl.LazyFrame) -> pl.Series:
-    tested = split.filter(pl.col("part") == "test").select(pl.col("user_id").unique().sort())
-    return tested.collect(engine="streaming").to_series()

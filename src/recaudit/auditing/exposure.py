@@ -16,16 +16,13 @@ def popularity(
 ) -> dict[str, Floats]:
     members = sparse.vstack([grouping.members for grouping in groupings], format="csr")
     counts = members @ shown
-    catalogue = len(split.items)
-
-    def mean_popularity(items: sparse.csr_array) -> Floats:
-        summed = members @ (items @ split.popularity)
-        return divide(summed, members @ np.diff(items.indptr) * bool(split.train.nnz))
-
+    catalogue = shown.shape[1]
+    listed = members @ np.diff(shown.indptr) * bool(split.train.nnz)
+    own = members @ (split.mainstreamness * split.profile_size)
     return {
         "coverage": np.diff(counts.indptr) / catalogue,
-        "mean_popularity": mean_popularity(shown),
-        "history_popularity": mean_popularity(split.train),
+        "mean_popularity": divide(counts @ split.popularity, listed),
+        "history_popularity": divide(own, members @ split.profile_size),
         "gini": np.array([gini(counts.data[a:b], catalogue) for a, b in pairwise(counts.indptr)]),
     }
 

@@ -6,9 +6,10 @@ from typing import Any
 import polars as pl
 from pydantic import PositiveInt, TypeAdapter
 
-from recaudit.auditing.catalogue import Split
-from recaudit.auditing.evidence import Evidence, Run, evaluated_users
+from recaudit.auditing.catalogue import Catalogue, Split
+from recaudit.auditing.evidence import Evidence, Run
 from recaudit.auditing.groupings import align
+from recaudit.auditing.ids import distinct
 from recaudit.auditing.scoring import user_metrics
 from recaudit.auditing.settings import AuditSettings
 from recaudit.auditing.tables import Tables, audit_dataset
@@ -60,7 +61,7 @@ def audit(
     chosen = {"groups": groups, "bins": bins, "ranges": ranges}
     grouping = Grouping.model_validate({n: v for n, v in chosen.items() if v is not None})
     split = _split(held_out, train)
-    evaluated = evaluated_users(split.lazy())
+    evaluated = distinct(split.filter(part="test")["user_id"])
     assigned = _groups(
         _polars(users, "users", ["user_id"]), evaluated, grouping, groups is not None
     )
@@ -78,10 +79,11 @@ def audit(
         }
         runs[model] = {1: Run(cleaned.lazy(), metrics.lazy(), record)}
     # Held-out items alone are only part of the catalogue.
-    items = pl.concat(listed).unique().sort() if train is None else None
+    catalogue = Catalogue.of(split.lazy(), pl.concat(listed) if train is None else None)
     evidence = Evidence(
         runs,
-        {1: Split.of(split.lazy(), evaluated, items)},
+        catalogue,
+        {1: Split.of(split.lazy(), catalogue)},
         align(assigned, evaluated),
         AuditSettings.model_validate(settings or {}),
     )

@@ -69,7 +69,7 @@ class ListTables:
     def of(self, model: str, k: int, scores: Floats) -> tuple[pl.DataFrame, pl.DataFrame]:
         """One model's notions and popularity. `scores` has the axes user, metric."""
         runs = [self.evidence.runs[model][seed] for seed in self.evidence.splits]
-        shown = [split.shown(run.lists, k) for split, run in zip(self.splits, runs, strict=True)]
+        shown = [self.evidence.catalogue.shown(run.lists, k) for run in runs]
         groupings = self.evidence.with_everyone
         by_seed = [popularity(*seed, groupings) for seed in zip(shown, self.splits, strict=True)]
         averaged = {name: np.mean([seed[name] for seed in by_seed], axis=0) for name in by_seed[0]}
@@ -133,7 +133,7 @@ def _outcomes(
 ) -> notions.Outcomes:
     listed = np.mean([np.diff(items.indptr) for items in shown], axis=0)
     held_out = np.mean([split.held_out for split in splits], axis=0)
-    rest = np.mean([len(split.items) - split.seen for split in splits], axis=0) - held_out
+    rest = np.mean([split.train.shape[1] - split.seen for split in splits], axis=0) - held_out
     if negatives:
         rest = np.minimum(rest, negatives * held_out)
     return notions.Outcomes(hits, np.round(listed - hits, 9), held_out, rest)

@@ -8,7 +8,7 @@ from recaudit.auditing.groupings import Grouping
 from recaudit.auditing.intervals import Gap, Sample
 
 
-def total(members: sparse.csr_array, values: Floats) -> Floats:
+def total(members: sparse.csr_array | sparse.csc_array, values: Floats) -> Floats:
     """Sum `values` over the users in each row of `members`."""
     sums = members @ values.reshape(len(values), -1)
     return np.asarray(sums).reshape(members.shape[0], *values.shape[1:])

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from recaudit.auditing.ids import distinct, places
 from recaudit.metrics import per_user
+
+_BUCKETS = 256
 
 
 def user_metrics(lists: pl.LazyFrame, test: pl.DataFrame, ks: Sequence[int]) -> pl.DataFrame:
@@ -13,19 +16,25 @@ def user_metrics(lists: pl.LazyFrame, test: pl.DataFrame, ks: Sequence[int]) -> 
 
     The users come from `test` alone, so all models share them and a user with no list scores 0.
     """
-    depth = max(ks)
-    users = test.group_by("user_id").len("held_out").sort("user_id").with_row_index("row")
-    wanted = test.select("user_id", "item_id").join(users.select("user_id", "row"), "user_id")
-    found = (
-        lists.filter(pl.col("rank") <= depth)
-        .join(wanted.lazy(), ["user_id", "item_id"])
-        .select("row", "rank")
-        .collect(engine="streaming")
-    )
-    hits = np.zeros((len(users), depth), dtype=bool)
+    users = distinct(test["user_id"])
+    known = pl.Enum(users)
+    owner = places(test["user_id"], known)
+    # Joining every listed item to the test items is slow, and nearly all are misses. Those whose
+    # hash matches none of their user's test items are dropped first.
+    possible = np.zeros((len(users) + 1, _BUCKETS), dtype=bool)
+    possible[owner, (test["item_id"].hash() % _BUCKETS).to_numpy()] = True
+    lists = lists.select("user_id", "item_id", "rank").filter(pl.col("rank") <= max(ks))
+    candidates = [lists.clear().collect().select("item_id", "rank", row=pl.lit(0, pl.Int32))]
+    for batch in lists.collect_batches(chunk_size=200_000):
+        row = places(batch["user_id"], known)
+        kept = possible[row, (batch["item_id"].hash() % _BUCKETS).to_numpy()]
+        candidates.append(batch.select("item_id", "rank", row=row).filter(kept))
+    found = pl.concat(candidates).join(test.select("item_id", row=owner), ["row", "item_id"])
+
+    hits = np.zeros((len(users), max(ks)), dtype=bool)
     hits[found["row"].to_numpy(), found["rank"].to_numpy() - 1] = True
-    held_out = users["held_out"].to_numpy()
+    held_out = np.bincount(owner)
     return pl.concat(
-        users.select("user_id", k=pl.lit(k, pl.Int64)).with_columns(**per_user(hits, held_out, k))
+        users.to_frame().with_columns(k=pl.lit(k, pl.Int64), **per_user(hits, held_out, k))
         for k in ks
     )

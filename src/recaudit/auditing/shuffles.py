@@ -10,7 +10,7 @@ from recaudit.auditing.groupings import Grouping, indicator
 from recaudit.auditing.samples import total
 
 _BLOCK_CELLS = 200_000  # results per block of draws: small enough to stay in cache
-_BLOCK_USERS = 1_000_000
+_BLOCK_USERS = 4_000_000
 
 
 def shuffled_totals(
@@ -54,7 +54,8 @@ class _Pool:
         donors = restrict(order, self.seats, self.known).ravel()
         ends = np.append(0, np.tile(self.sizes, len(order)).cumsum())
         shape = (len(ends) - 1, len(values))
-        sums = total(sparse.csr_array((np.ones(len(donors)), donors, ends), shape=shape), values)
+        cells = sparse.csr_array((np.ones(len(donors)), donors, ends), shape=shape)
+        sums = total(cells.tocsc(), values)  # by column, `values` is read once and in order
         by_cell = sums.reshape(len(order), len(self.sizes), *values.shape[1:]).swapaxes(0, 1)
         by_cell = np.ascontiguousarray(by_cell)
         return [total(members, by_cell) for members in self.groups]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from recaudit.auditing.catalogue import Split
-from recaudit.auditing.evidence import Evidence, Run, evaluated_users
+from recaudit.auditing.catalogue import Catalogue, Split
+from recaudit.auditing.evidence import Evidence, Run
 from recaudit.auditing.groupings import align
 from recaudit.auditing.settings import AuditSettings
 from recaudit.auditing.tables import audit_dataset
@@ -33,12 +33,13 @@ def run(
     files = zip(product(models, seeds), recommendations, metrics, records, strict=True)
     for (model, seed), lists, scores, record in files:
         runs[model][seed] = Run(_scan(lists), _scan(scores), read_record(record))
-    users = evaluated_users(_scan(splits[0]))
+    catalogue = Catalogue.of(_scan(splits[0]))
+    users = catalogue.users.categories
     print(f"{dataset}: auditing {len(models)} models on {len(users):,} users", flush=True)
     by_seed = {
-        s: Split.of(_scan(path), users) for s, path in sorted(zip(seeds, splits, strict=True))
+        s: Split.of(_scan(path), catalogue) for s, path in sorted(zip(seeds, splits, strict=True))
     }
-    evidence = Evidence(runs, by_seed, align(_scan(groups).collect(), users), settings)
+    evidence = Evidence(runs, catalogue, by_seed, align(_scan(groups).collect(), users), settings)
     found = audit_dataset(dataset, evidence, k)._asdict()
     for path in tables:
         with atomic(path) as scratch:
