@@ -30,7 +30,7 @@ wildcard_constraints:
 
 
 onstart:
-    session.check_device(workflow, study)
+    session.start(workflow, study)
 
 
 onsuccess:

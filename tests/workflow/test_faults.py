@@ -34,6 +34,8 @@ class Broken(LightGCN):
         loss = super().loss(batch)
         return loss._replace(penalty=loss.penalty * float("nan"))
 """
+# No file may grow past 512 bytes, so writes fail midway with an error.
+FULL_DISK = "trap '' XFSZ; ulimit -f 1"
 ODD = 'it\'s "$(touch leaked)" `touch leaked` a..b; =1+1 & 5%'
 
 
@@ -78,8 +80,7 @@ def test_a_full_disk_leaves_no_step_with_a_cut_output(project, finished):
     del commands["train_cpu"]  # the same step as `train`
 
     for rule, command in commands.items():
-        # No file may grow past 512 bytes, so writes fail midway, as they do on a full disk.
-        limited = ["bash", "--posix", "-o", "pipefail", "-c", f"ulimit -f 1; {command}"]
+        limited = ["bash", "--posix", "-o", "pipefail", "-c", f"{FULL_DISK}; {command}"]
         done = subprocess.run(limited, cwd=project.folder, capture_output=True, text=True)
         assert done.returncode, rule
         assert re.search(r"^(?!tee).*File too large", done.stderr, re.M), done.stderr
@@ -99,6 +100,15 @@ with atomic(pathlib.Path("table.csv")) as scratch:
         subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -signal.SIGKILL
     )
     assert not (tmp_path / "table.csv").exists()
+
+
+def test_bad_data_stops_the_run_before_training(project):
+    with (project.folder / "people.csv").open("a") as people:
+        people.write("u0,M,70\n")  # u0 is a woman of 18
+    project.configure(seeds=[3])
+    terminal = project.run("--cores", "1", succeeds=False)
+    assert "people.csv" in terminal.partition("\nFailed: ")[2]
+    assert "rule train" not in terminal
 
 
 def test_a_bad_config_starts_no_job(empty):

@@ -44,8 +44,11 @@ _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusi
 
 def reference(default_config: Path) -> str:
     schema = Study.model_json_schema()
-    for key, value in merged_config([default_config], {}).items():
+    defaults = merged_config([default_config], {})
+    for key, value in defaults.items():
         schema["properties"][key]["default"] = value
+    # The keys that every study sets come first.
+    schema["properties"] = dict.fromkeys(defaults) | schema["properties"]
     parts = [_OPENING, *_sections("", schema, schema), "## Model settings\n"]
     parts.append("These are keys of a variant, and for neural models also of `training`.\n")
     for name in registry.BUILT_IN:

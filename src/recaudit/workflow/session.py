@@ -65,7 +65,21 @@ def fit_to_machine(workflow: Any, study: Study) -> int:
     return len(cards)
 
 
-def check_device(workflow: Any, study: Study) -> None:
+class _OnlyTrainingFailed:
+    """Snakemake's keep-going flag, true only until a job other than training has failed."""
+
+    def __init__(self, scheduler: Any) -> None:
+        self.scheduler = scheduler
+
+    def __bool__(self) -> bool:
+        return all(job.rule.name in {"train", "train_cpu"} for job in tuple(self.scheduler.failed))
+
+
+def start(workflow: Any, study: Study) -> None:
+    """The last checks before the first job."""
+    # A failed model should not stop the others, but bad data should stop hours of training.
+    if workflow.scheduler.keepgoing:
+        workflow.scheduler.keepgoing = _OnlyTrainingFailed(workflow.scheduler)
     if study.trained and not submits_jobs(workflow):
         with _refusal():
             gpus.require_card(study.device)
