@@ -2,7 +2,7 @@
 
     python benchmarks/reruns.py FOLDER
 
-FOLDER holds a finished study; its own `config.yaml`, if any, is used. A copy is changed, not FOLDER.
+FOLDER holds a finished study; its own `config.yaml`, if any, is used. Only a copy is changed.
 """
 
 import argparse

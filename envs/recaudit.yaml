@@ -9,6 +9,7 @@ dependencies:
       - altair==6.4.0
       - colorama==0.4.6
       - colorlog==6.12.0
+      - filelock==4.7.0
       - jinja2==3.1.6
       - numba==0.68.1
       - numpy==2.4.6
