@@ -11,6 +11,7 @@ import tempfile
 import time
 import warnings
 from dataclasses import fields
+from itertools import pairwise
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -22,7 +23,7 @@ EVALUATION_BATCHES = (4096, 2**16, 2**22)  # RecBole's default, and two that sui
 
 
 def clock():
-    """On one CPU thread, CPU time: it equals wall time on an idle machine and ignores other jobs."""
+    """On one CPU thread, CPU time, which equals wall time on an idle machine."""
     if torch.cuda.is_initialized():
         torch.cuda.synchronize()
     elif torch.get_num_threads() == 1:
@@ -43,7 +44,7 @@ class Budget:
             marks.append(time.perf_counter() if torch.cuda.is_initialized() else clock())
             done = len(marks) - 1
             if 3 <= done < count and marks[-1] - marks[0] > self.seconds:
-                times = [after - before for before, after in zip(marks, marks[1:], strict=False)]
+                times = [after - before for before, after in pairwise(marks)]
                 self.left_out = (count - done) * statistics.median(times)
                 return
 

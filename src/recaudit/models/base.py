@@ -16,12 +16,14 @@ class Scorer(NamedTuple):
 
     block: Callable[[Tensor], Tensor]  # users -> a new users x items tensor
     pairs: Callable[[Tensor, Tensor], Tensor] | None = None  # if cheaper than whole rows
+    fewest_users: int = 1  # in a block, if a smaller one would be slow
 
 
 def dot_scorer(users: Tensor, items: Tensor) -> Scorer:
     return Scorer(
         block=lambda ids: product(users[ids], items),
         pairs=lambda user_ids, item_ids: torch.linalg.vecdot(users[user_ids], items[item_ids]),
+        fewest_users=128,  # fewer would spend the time on reading the items' vectors
     )
 
 

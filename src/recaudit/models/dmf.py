@@ -45,7 +45,10 @@ class DMF(NeuralRecommender):
         item_embedding_size: int = setting(64, "Width of the items' projection.", ge=1, le=1024)
         user_hidden_size_list: Sizes = setting((64, 64), "The user tower's layers.", min_length=1)
         item_hidden_size_list: Sizes = setting((64, 64), "The item tower's layers.", min_length=1)
-        learning_rate: float = tuned("learning_rate", 0.001)
+        batch_size: int | None = tuned("batch_size", None)
+        batches_per_epoch: int = tuned("batches_per_epoch", 20)
+        learning_rate: float = tuned("learning_rate", 0.002)
+        patience: int = tuned("patience", 25)
 
         def __post_init__(self) -> None:
             super().__post_init__()

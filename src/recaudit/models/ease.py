@@ -13,7 +13,7 @@ from recaudit.ops.sparse import multiply_wide
 class EASE(Recommender):
     @dataclass(frozen=True)
     class Settings(Strict):
-        reg_weight: float = setting(250.0, "λ, the weight of the ridge penalty.", gt=0)
+        reg_weight: float = setting(400.0, "λ, the weight of the ridge penalty.", gt=0)
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         """P = (RᵀR + λI)⁻¹ and B_ij = −P_ij / P_jj, with B_jj = 0."""

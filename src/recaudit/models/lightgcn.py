@@ -16,10 +16,10 @@ class LightGCN(GraphRecommender):
     class Settings(Training):
         embedding_size: int = setting(64, "Width of the embeddings.", ge=1, le=1024)
         n_layers: int = setting(2, "Propagation layers.", ge=0)
-        reg_weight: float = setting(1e-5, "Weight of the embedding regulariser.", ge=0)
-        require_pow: bool = setting(False, "Square the regulariser's norms.")
+        reg_weight: float = setting(1e-3, "Weight of the embedding regulariser.", ge=0)
+        require_pow: bool = setting(True, "Square the regulariser's norms.")
         batch_size: int | None = tuned("batch_size", None)
-        learning_rate: float = tuned("learning_rate", 0.01)
+        learning_rate: float = tuned("learning_rate", 0.02)
         patience: int = tuned("patience", 30)
 
     def __init__(self, train: Interactions, settings: Settings) -> None:

@@ -22,8 +22,10 @@ class NeuMF(NeuralRecommender):
         mlp_embedding_size: int = setting(64, "Width of the MLP's embeddings.", ge=1, le=1024)
         mlp_hidden_size: Sizes = setting((128, 64), "The MLP's layers.", min_length=1)
         dropout_prob: float = setting(0.1, "Dropout before each MLP layer.", ge=0, lt=1)
-        learning_rate: float = tuned("learning_rate", 0.001)
-        patience: int = tuned("patience", 10)
+        batch_size: int | None = tuned("batch_size", None)
+        batches_per_epoch: int = tuned("batches_per_epoch", 40)
+        learning_rate: float = tuned("learning_rate", 0.002)
+        patience: int = tuned("patience", 8)
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings)

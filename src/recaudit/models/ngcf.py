@@ -37,8 +37,8 @@ class NGCF(GraphRecommender):
         message_dropout: float = setting(0.1, "Dropout on each layer's output.", ge=0, lt=1)
         reg_weight: float = setting(1e-5, "Weight of the embedding regulariser.", ge=0)
         batch_size: int | None = tuned("batch_size", None)
-        learning_rate: float = tuned("learning_rate", 0.003)
-        patience: int = tuned("patience", 30)
+        batches_per_epoch: int = tuned("batches_per_epoch", 5)
+        learning_rate: float = tuned("learning_rate", 0.005)
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings, nn.init.xavier_normal_)

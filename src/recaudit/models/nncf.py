@@ -64,8 +64,10 @@ class NNCF(NeuralRecommender):
         pool_kernel_size: int = setting(5, "Length and stride of the max-pool.", ge=1)
         mlp_hidden_size: Sizes = setting((128, 64, 32, 16), "The MLP's layers.", min_length=1)
         dropout: float = setting(0.5, "Dropout before each MLP layer.", ge=0, lt=1)
-        learning_rate: float = tuned("learning_rate", 0.001)
-        patience: int = tuned("patience", 10)
+        batch_size: int | None = tuned("batch_size", None)
+        batches_per_epoch: int = tuned("batches_per_epoch", 40)
+        learning_rate: float = tuned("learning_rate", 0.003)
+        patience: int = tuned("patience", 6)
 
         @property
         def windows(self) -> int:

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from recaudit.backend.catalogue import CLOSED_FORM
 from recaudit.errors import InputError
 
 
@@ -32,8 +33,9 @@ def entry(name: str) -> Entry:
     if name in BUILT_IN:
         return BUILT_IN[name]
     if name.startswith(RECBOLE_PREFIX):
-        twin = BUILT_IN.get(name.removeprefix(RECBOLE_PREFIX))
-        return Entry("recaudit.backend.adapter", twin.family if twin else "other", neural=True)
+        theirs = name.removeprefix(RECBOLE_PREFIX)
+        family = BUILT_IN[theirs].family if theirs in BUILT_IN else "other"
+        return Entry("recaudit.backend.adapter", family, neural=theirs not in CLOSED_FORM)
     if ":" in name:
         return Entry(name.partition(":")[0], "other", neural=True)
     raise InputError(f"unknown model {name!r}; the built-in models are {', '.join(BUILT_IN)}")

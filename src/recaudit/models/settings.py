@@ -37,7 +37,7 @@ class Training(Strict):
     batch_size: int | None = setting(
         2048,
         "Triples in a step, or labelled pairs for NNCF, DMF and NeuMF. "
-        "Unset gives `batches_per_epoch` steps, whatever the size of the data.",
+        "Unset gives `batches_per_epoch` steps, but at most 8,192 labelled pairs in a step.",
         ge=2,
     )
     batches_per_epoch: int = setting(10, "Steps in an epoch when `batch_size` is unset.", ge=1)

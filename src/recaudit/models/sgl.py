@@ -27,10 +27,11 @@ class SGL(GraphRecommender):
         )
         drop_ratio: float = setting(0.1, "Share that a view drops.", ge=0, lt=1)
         ssl_tau: float = setting(0.5, "Temperature of the contrastive loss.", gt=0)
-        ssl_weight: float = setting(0.05, "Weight of the contrastive loss.", ge=0)
+        ssl_weight: float = setting(0.01, "Weight of the contrastive loss.", ge=0)
         reg_weight: float = setting(1e-5, "Weight of the embedding regulariser.", ge=0)
         batch_size: int | None = tuned("batch_size", None)
-        learning_rate: float = tuned("learning_rate", 0.01)
+        batches_per_epoch: int = tuned("batches_per_epoch", 5)
+        learning_rate: float = tuned("learning_rate", 0.02)
         min_epochs: int = tuned("min_epochs", 40)
 
     def __init__(self, train: Interactions, settings: Settings) -> None:

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numpy as np
 import torch
-from numpy import ndarray
 from torch import Tensor, nn
 
 from recaudit.ops.dense import linear
-from recaudit.ops.jit import compiled, kernel
+from recaudit.ops.jit import compiled
 from recaudit.ops.lookup import distinct, rows
+from recaudit.ops.row_kernels import pool_taps, unpool_taps, width
 
 
 def pooled_convolution(table: Tensor, sequences: Tensor, filters: nn.Conv1d, pool: int) -> Tensor:
@@ -33,8 +32,8 @@ class _PooledTaps(torch.autograd.Function):
         _, n_taps, n_filters = responses.shape
         n_windows = (sequences.shape[1] - n_taps + 1) // pool
         out = responses.new_empty(len(sequences), n_windows, n_filters)
-        winners = torch.empty(out.shape, dtype=torch.int32)
-        _pool(responses, sequences, pool, out, winners)
+        winners = torch.empty_like(out)
+        pool_taps(responses, sequences, pool, out, winners, width(n_filters))
         ctx.saved = responses.shape, sequences, pool, winners
         return out
 
@@ -42,43 +41,5 @@ class _PooledTaps(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         shape, sequences, pool, winners = ctx.saved
         out = grad.new_zeros(shape)
-        _unpool(grad.contiguous(), sequences, pool, winners, out)
+        unpool_taps(grad.contiguous(), sequences, pool, winners, out, width(shape[2]))
         return out, None, None
-
-
-@kernel
-def _pool(
-    responses: ndarray, sequences: ndarray, pool: int, out: ndarray, winners: ndarray
-) -> None:
-    _, n_taps, n_filters = responses.shape
-    total = np.empty(n_filters, responses.dtype)
-    for n in range(len(sequences)):
-        for window in range(out.shape[1]):
-            best, winner = out[n, window], winners[n, window]
-            for position in range(window * pool, (window + 1) * pool):
-                total[:] = 0
-                for tap in range(n_taps):
-                    response = responses[sequences[n, position + tap], tap]
-                    for f in range(n_filters):
-                        total[f] += response[f]
-                first = position == window * pool
-                for f in range(n_filters):
-                    wins = first | (total[f] > best[f])
-                    winner[f] = np.int32(position) if wins else winner[f]
-                    best[f] = total[f] if wins else best[f]
-
-
-@kernel
-def _unpool(grad: ndarray, sequences: ndarray, pool: int, winners: ndarray, out: ndarray) -> None:
-    _, n_taps, n_filters = out.shape
-    share, zero = np.empty(n_filters, grad.dtype), grad.dtype.type(0)
-    for n in range(len(sequences)):
-        for window in range(grad.shape[1]):
-            incoming, winner = grad[n, window], winners[n, window]
-            for position in range(window * pool, (window + 1) * pool):
-                for f in range(n_filters):
-                    share[f] = incoming[f] if winner[f] == np.int32(position) else zero
-                for tap in range(n_taps):
-                    response = out[sequences[n, position + tap], tap]
-                    for f in range(n_filters):
-                        response[f] += share[f]

@@ -23,7 +23,7 @@ def normalised_adjacency(history: Sparse) -> Sparse:
 
 def layer_mean(graphs: list[Sparse], embeddings: Tensor) -> Tensor:
     """(E + Â₁E + Â₂Â₁E + ...) / (layers + 1), for one symmetric graph per layer."""
-    return _LayerMean.apply(graphs, embeddings)
+    return _LayerMean.apply(graphs, embeddings) if graphs else embeddings
 
 
 def without_edges(history: Sparse, keep: Tensor) -> Sparse:
@@ -39,10 +39,11 @@ def without_edges(history: Sparse, keep: Tensor) -> Sparse:
 
 
 def _horner(graphs: list[Sparse], x: Tensor) -> Tensor:
+    """(x + Â(x + Â(x + ...))) / (layers + 1), in one pass over memory for each layer."""
     total = x
-    for graph in graphs:
-        total = multiply(graph, total).add_(x)
-    return total.div_(len(graphs) + 1) if graphs else x.clone()
+    for graph in graphs[:-1]:
+        total = multiply(graph, total, plus=x)
+    return multiply(graphs[-1], total, plus=x, scale=1 / (len(graphs) + 1))
 
 
 class _LayerMean(torch.autograd.Function):

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
-from numpy import ndarray
+from numpy import inf, ndarray
 
 from recaudit.ops.jit import kernel
 
@@ -62,22 +62,38 @@ def _store(_: Any, table: Any, index: Any, row: Any) -> Any:
     return (types.none(table, index, row), generate) if table.layout == "C" else None
 
 
+def _broadcast(builder: Any, value: Any, count: int) -> Any:
+    first = builder.insert_element(
+        ir.VectorType(value.type, count)(None), value, cgutils.int32_t(0)
+    )
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, count)(None))
+
+
 @intrinsic
-def _zeros(_: Any, table: Any, columns: Any) -> Any:
+def _full(_: Any, table: Any, value: Any, columns: Any) -> Any:
     row = Row(table.dtype, columns.count)
-    return row(table, columns), lambda context, *_: context.get_value_type(row)(None)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _broadcast(builder, arguments[1], row.count)
+
+    return row(table, table.dtype, columns), generate
 
 
 @intrinsic
 def _add_scaled(_: Any, total: Any, scale: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        total, scale, row = arguments
-        first = builder.insert_element(row.type(None), scale, cgutils.int32_t(0))
-        everywhere = ir.VectorType(cgutils.int32_t, row.type.count)(None)
-        product = builder.fmul(builder.shuffle_vector(first, first, everywhere), row)
-        return builder.fadd(total, product)
+        product = builder.fmul(_broadcast(builder, arguments[1], row.count), arguments[2])
+        return builder.fadd(arguments[0], product)
 
     return row(total, row.dtype, row), generate
+
+
+@intrinsic
+def _where_less(_: Any, left: Any, right: Any, if_so: Any, if_not: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
+
+    return left(left, right, if_so, if_not), generate
 
 
 @intrinsic
@@ -97,16 +113,17 @@ def _dot(_: Any, left: Any, right: Any) -> Any:
 
 @kernel
 def multiply(
-    starts: ndarray, columns: ndarray, values: ndarray, rows: ndarray, x: ndarray, out: ndarray,
-    size: Width,
+    starts: ndarray, columns: ndarray, values: ndarray, rows: ndarray, x: ndarray, plus: ndarray,
+    scale: float, out: ndarray, size: Width,
 ) -> None:  # fmt: skip
-    """out = M[rows] @ x"""
+    """out = scale * (M[rows] @ x + plus), where an empty `plus` is left out."""
+    zero = _full(x, 0.0, size)
     for place, row in enumerate(rows):
         targets, weights = columns[starts[row] : starts[row + 1]], values[starts[row] :]
-        total = _zeros(x, size)
+        total = _load(plus, place, size) if len(plus) else zero
         for entry in range(len(targets)):
             total = _add_scaled(total, weights[entry], _load(x, targets[entry], size))
-        _store(out, place, total)
+        _store(out, place, _add_scaled(zero, scale, total))
 
 
 @kernel
@@ -150,3 +167,41 @@ def add_rows(
     for pair, target in enumerate(targets):
         source = _load(table, sources[pair], size)
         _store(out, target, _add_scaled(_load(out, target, size), weights[pair], source))
+
+
+@kernel
+def pool_taps(
+    responses: ndarray, sequences: ndarray, pool: int, out: ndarray, winners: ndarray, size: Width
+) -> None:
+    """out[n, w] = max over window w's positions p of Σ_t responses[sequences[n, p + t], t]"""
+    n_taps, n_windows = responses.shape[1], out.shape[1]
+    for n, sequence in enumerate(sequences):
+        for window in range(n_windows):
+            best, winner = _full(out, -inf, size), _full(out, 0.0, size)
+            for position in range(window * pool, (window + 1) * pool):
+                total = _full(out, 0.0, size)
+                for tap in range(n_taps):
+                    response = _load(responses, sequence[position + tap] * n_taps + tap, size)
+                    total = _add_scaled(total, 1.0, response)
+                winner = _where_less(best, total, _full(out, position, size), winner)
+                best = _where_less(total, best, best, total)
+            _store(out, n * n_windows + window, best)
+            _store(winners, n * n_windows + window, winner)
+
+
+@kernel
+def unpool_taps(
+    grad: ndarray, sequences: ndarray, pool: int, winners: ndarray, out: ndarray, size: Width
+) -> None:
+    """Add the gradient of `pool_taps` to `out`, which has the shape of the responses."""
+    n_taps, n_windows, zero = out.shape[1], grad.shape[1], _full(out, 0.0, size)
+    for n, sequence in enumerate(sequences):
+        for window in range(n_windows):
+            incoming = _load(grad, n * n_windows + window, size)
+            winner = _load(winners, n * n_windows + window, size)
+            for position in range(window * pool, (window + 1) * pool):
+                here = _full(out, position, size)
+                share = _where_less(winner, here, zero, _where_less(here, winner, zero, incoming))
+                for tap in range(n_taps):
+                    row = sequence[position + tap] * n_taps + tap
+                    _store(out, row, _add_scaled(_load(out, row, size), 1.0, share))

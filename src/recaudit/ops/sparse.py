@@ -86,14 +86,22 @@ class Sparse:
         return torch.sparse_coo_tensor(places, self.values, shape, check_invariants=False)
 
 
-def multiply(matrix: Sparse, x: Tensor, rows: Tensor | None = None) -> Tensor:
-    """matrix[rows] @ x, outside autograd."""
+def multiply(
+    matrix: Sparse,
+    x: Tensor,
+    rows: Tensor | None = None,
+    plus: Tensor | None = None,
+    scale: float = 1.0,
+) -> Tensor:
+    """scale * (matrix[rows] @ x + plus), outside autograd."""
     x = x.contiguous()
     if not compiled(x):
-        return multiply_wide(matrix if rows is None else matrix.select(rows), x)
+        out = multiply_wide(matrix if rows is None else matrix.select(rows), x)
+        return (out if plus is None else out.add_(plus)).mul_(scale)
+    plus = x[:0] if plus is None else plus.contiguous()
     rows = matrix.all_rows() if rows is None else rows
     out = x.new_empty(len(rows), x.shape[1])
-    row_kernels.multiply(*matrix._arrays(), rows, x, out, width(x.shape[1]))
+    row_kernels.multiply(*matrix._arrays(), rows, x, plus, scale, out, width(x.shape[1]))
     return out
 
 

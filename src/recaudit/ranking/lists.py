@@ -11,9 +11,8 @@ from recaudit.models.interactions import Interactions
 from recaudit.ops.jit import compiled
 from recaudit.ops.topk import top_k
 
-_CPU_CELLS = 2**19
+_CPU_CELLS = 2**21
 _DEVICE_CELLS = 2**25
-_FEWEST_USERS = 128  # fewer would spend the time on reading the items' vectors
 
 
 class Lists(NamedTuple):
@@ -32,7 +31,7 @@ def rank(
 ) -> Iterator[Lists]:
     """Rank all unseen items, or only `candidates`. Ties go to the item with the lower index."""
     cells = _CPU_CELLS if compiled(users) else _DEVICE_CELLS
-    for block in users.split(block_size or max(_FEWEST_USERS, cells // seen.n_items)):
+    for block in users.split(block_size or max(scorer.fewest_users, cells // seen.n_items)):
         if candidates is None:
             scores = scorer.block(block)
             history = seen.history.select(block)

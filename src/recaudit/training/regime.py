@@ -10,6 +10,8 @@ from recaudit.errors import TrainingError
 from recaudit.models.base import NeuralRecommender
 from recaudit.models.interactions import Batch, Interactions
 
+_MOST_POINTWISE_ROWS = 4096
+
 
 class Regime(nn.Module):
     """Plain training. A mitigation overrides one part; its state is checkpointed with the model."""
@@ -45,6 +47,8 @@ class Regime(nn.Module):
         settings = self.model.settings
         if settings.batch_size is None:
             size = math.ceil(len(users) / settings.batches_per_epoch)
+            # A graph model's step costs the whole graph, however small the batch. Others' do not.
+            size = min(size, _MOST_POINTWISE_ROWS) if self.model.pointwise else size
         else:
             size = settings.batch_size // (2 if self.model.pointwise else 1)
         return map(Batch, *(column.index_select(0, order).split(size) for column in columns))

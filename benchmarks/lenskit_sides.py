@@ -1,0 +1,70 @@
+"""CPU seconds to fit a model and list 100 items for every user: `SIDE SPLIT MODEL`.
+
+Imports are left out. LightGCN gets LensKit's default batch and the same width, layers and epochs.
+"""
+
+import sys
+import time
+
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+EPOCHS, BATCH, NEIGHBOURS, DEPTH = 5, 8192, 100, 100
+
+
+def lenskit_job(model):
+    from lenskit.batch import recommend
+    from lenskit.data import from_interactions_df
+    from lenskit.graphs.lightgcn import LightGCNScorer
+    from lenskit.knn import ItemKNNScorer
+    from lenskit.pipeline import topn_pipeline
+
+    def job(table):
+        rows = table.filter(pc.field("part") == "train").select(["user_id", "item_id"])
+        data = from_interactions_df(rows.to_pandas())
+        if model == "ItemKNN":
+            scorer = ItemKNNScorer(max_nbrs=NEIGHBOURS, save_nbrs=NEIGHBOURS, feedback="implicit")
+        else:
+            scorer = LightGCNScorer(
+                embedding_size=64, layer_count=2, epochs=EPOCHS, batch_size=BATCH
+            )
+        pipeline = topn_pipeline(scorer)
+        pipeline.train(data)
+        return len(recommend(pipeline, data.users.ids().tolist(), DEPTH, n_jobs=1))
+
+    return job
+
+
+def our_job(model):
+    from recaudit.models import registry
+    from recaudit.ranking.task import Task
+    from recaudit.training.adam import Adam
+    from recaudit.training.loop import run_epoch
+    from recaudit.training.machine import tune_process
+    from recaudit.training.regime import Regime
+    from recaudit.training.split import Split
+
+    tune_process()
+    kind = registry.load(model)
+
+    def job(table):
+        split = Split.from_table(table)
+        if model == "ItemKNN":
+            network = kind(split.train, kind.Settings(k=NEIGHBOURS))
+        else:
+            network = kind(split.train, kind.Settings(batch_size=BATCH))
+            regime, optimiser = Regime(network, split.train), Adam(network.parameters(), 0.01)
+            for _ in range(EPOCHS):
+                run_epoch(regime, optimiser)
+        return [split.table(part) for part in Task(split.train, split.test).lists(network, DEPTH)]
+
+    return job
+
+
+name, split, model = sys.argv[1:]
+table = pq.read_table(split)
+job = (lenskit_job if name == "lenskit" else our_job)(model)
+job(table.slice(0, 2000))  # both sides load their compiled code first
+started = time.process_time()
+job(table)
+print(time.process_time() - started)
