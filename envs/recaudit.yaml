@@ -1,7 +1,6 @@
 # The jobs' environment under `--sdm conda`. A test keeps its versions equal to requirements.txt.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -6,9 +6,9 @@ rule train:
     input:
         split=SPLIT,
     output:
-        recommendations=RUN_DIR + "/recommendations.parquet",
-        training=RUN_DIR + "/training.parquet",
-        record=RUN_DIR + "/run.json",
+        recommendations=f"{RUN_DIR}/recommendations.parquet",
+        training=f"{RUN_DIR}/training.parquet",
+        record=f"{RUN_DIR}/run.json",
     log:
         "logs/train/{dataset}/{model}/seed-{seed}.log",
     benchmark:

@@ -89,6 +89,8 @@ def _tokens(node: object) -> Iterator[str]:
     match node:
         case ast.Expr(value=ast.Constant(value=str())):
             return
+        case ast.JoinedStr(values=[*parts, ast.Constant(value="")]):  # early Python 3.12 adds it
+            yield from _tokens(ast.JoinedStr(values=parts))
         case ast.AST():
             yield f"{type(node).__name__}("
             for name, value in ast.iter_fields(node):
