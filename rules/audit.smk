@@ -17,6 +17,10 @@ def of_every_run(name):
     return expand(f"{RUN_DIR}/{name}", model=study.models, seed=study.seeds, allow_missing=True)
 
 
+def is_large(path):
+    return Path(path).is_file() and Path(path).stat().st_size > 50e6
+
+
 rule score_users:
     input:
         recommendations=RUN_DIR + "/recommendations.parquet",
@@ -29,6 +33,7 @@ rule score_users:
         "logs/score_users/{dataset}/{model}/seed-{seed}.tsv"
     conda:
         ENV
+    threads: lambda wildcards, input: 2 if is_large(input.recommendations) else 1
     resources:
         **needs(mem_per_mb=5),
     params:

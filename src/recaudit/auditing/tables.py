@@ -84,11 +84,10 @@ def _at(
         "comparisons": comparisons.model_pairs(scores, models, evidence.with_everyone, settings),
         "families": comparisons.families(scores, models, groupings, settings),
     }
-    by_model = [
-        [models[at].join(table, how="cross", maintain_order="right") for table in pair]
-        for at, model in enumerate(models["model"])
-        for pair in [list_tables.of(model, k, scores[..., at])]
-    ]
+    by_model = []
+    for at, model in enumerate(models["model"]):
+        pair = list_tables.of(model, k, scores[..., at])
+        by_model.append([models[at].join(t, how="cross", maintain_order="right") for t in pair])
     tables["notions"], tables["popularity"] = map(pl.concat, zip(*by_model, strict=True))
     return {name: table.with_columns(k=pl.lit(k, pl.Int64)) for name, table in tables.items()}
 
