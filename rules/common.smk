@@ -19,7 +19,7 @@ step = partial(step_params, python_for(workflow))
 
 ENV = ROOT / "envs" / "recaudit.yaml"
 PREPARED = "data/prepared/{dataset}"
-SPLIT = f"{PREPARED}/splits/seed-{seed}.parquet"
+SPLIT = "data/prepared/{dataset}/splits/seed-{seed}.parquet"
 RUN_DIR = "results/runs/{dataset}/{model}/seed-{seed}"
 
 
