@@ -23,10 +23,10 @@ def is_large(path):
 
 rule score_users:
     input:
-        recommendations=RUN_DIR + "/recommendations.parquet",
+        recommendations=f"{RUN_DIR}/recommendations.parquet",
         split=SPLIT,
     output:
-        metrics=RUN_DIR + "/user_metrics.parquet",
+        metrics=f"{RUN_DIR}/user_metrics.parquet",
     log:
         "logs/score_users/{dataset}/{model}/seed-{seed}.log",
     benchmark:
@@ -44,7 +44,7 @@ rule score_users:
 
 rule audit:
     input:
-        groups=PREPARED + "/groups.parquet",
+        groups=f"{PREPARED}/groups.parquet",
         splits=expand(SPLIT, seed=study.seeds, allow_missing=True),
         recommendations=of_every_run("recommendations.parquet"),
         metrics=of_every_run("user_metrics.parquet"),
