@@ -9,16 +9,7 @@ NAMES = [
     "profiles",
     "health",
 ]
-DATASET_TABLE = "results/datasets/{dataset}/{name}.parquet"
 TABLES = [*expand("results/{name}.parquet", name=NAMES), "results/summary.txt"]
-
-
-def of_every_run(name):
-    return expand(f"{RUN_DIR}/{name}", model=study.models, seed=study.seeds, allow_missing=True)
-
-
-def is_large(path):
-    return Path(path).is_file() and Path(path).stat().st_size > 50e6
 
 
 rule score_users:

@@ -21,6 +21,27 @@ ENV = ROOT / "envs" / "recaudit.yaml"
 PREPARED = "data/prepared/{dataset}"
 SPLIT = "data/prepared/{dataset}/splits/seed-{seed}.parquet"
 RUN_DIR = "results/runs/{dataset}/{model}/seed-{seed}"
+DATASET_TABLE = "results/datasets/{dataset}/{name}.parquet"
+
+
+def of_every_run(name):
+    return expand(f"{RUN_DIR}/{name}", model=study.models, seed=study.seeds, allow_missing=True)
+
+
+def is_large(path):
+    return Path(path).is_file() and Path(path).stat().st_size > 50e6
+
+
+def summaries(names):
+    return expand("results/{name}.parquet", name=names.split())
+
+
+def dataset_tables(names):
+    return expand(DATASET_TABLE, name=names.split(), allow_missing=True)
+
+
+def run_files(name, datasets):
+    return expand(f"{RUN_DIR}/{name}", dataset=datasets, model=study.models, seed=study.seeds)
 
 
 wildcard_constraints:
@@ -34,7 +55,7 @@ onstart:
 
 
 onsuccess:
-    session.print_results("results/summary.txt")
+    session.print_results(workflow, "results/summary.txt")
 
 
 onerror:

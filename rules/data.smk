@@ -37,8 +37,8 @@ rule prepare:
     input:
         lambda w: study.interactions(w.dataset).path,
     output:
-        interactions=PREPARED + "/interactions.parquet",
-        ledger=PREPARED + "/ledger.parquet",
+        interactions=f"{PREPARED}/interactions.parquet",
+        ledger=f"{PREPARED}/ledger.parquet",
     log:
         "logs/prepare/{dataset}.log",
     benchmark:
@@ -64,10 +64,10 @@ rule prepare:
 rule assign_groups:
     input:
         lambda w: study.attribute_files(w.dataset),
-        ledger=PREPARED + "/ledger.parquet",
+        ledger=f"{PREPARED}/ledger.parquet",
     output:
-        groups=PREPARED + "/groups.parquet",
-        intake=PREPARED + "/intake.parquet",
+        groups=f"{PREPARED}/groups.parquet",
+        intake=f"{PREPARED}/intake.parquet",
     log:
         "logs/assign_groups/{dataset}.log",
     benchmark:
@@ -94,7 +94,7 @@ rule assign_groups:
 
 rule split:
     input:
-        interactions=PREPARED + "/interactions.parquet",
+        interactions=f"{PREPARED}/interactions.parquet",
     output:
         split=SPLIT,
     log:
@@ -117,11 +117,11 @@ rule split:
 
 rule account:
     input:
-        intake=PREPARED + "/intake.parquet",
-        groups=PREPARED + "/groups.parquet",
+        intake=f"{PREPARED}/intake.parquet",
+        groups=f"{PREPARED}/groups.parquet",
         split=lambda w: SPLIT.format(dataset=w.dataset, seed=study.seeds[0]),
     output:
-        accounting=PREPARED + "/accounting.parquet",
+        accounting=f"{PREPARED}/accounting.parquet",
     log:
         "logs/account/{dataset}.log",
     benchmark:
@@ -144,7 +144,7 @@ rule account:
 
 rule gather_accounting:
     input:
-        accounts=expand(PREPARED + "/accounting.parquet", dataset=study.datasets),
+        accounts=expand(f"{PREPARED}/accounting.parquet", dataset=study.datasets),
     output:
         "results/data.csv",
         table="results/data.parquet",
@@ -168,9 +168,9 @@ rule import_lists:
         lambda w: study.own_lists[w.model].path,
         split=SPLIT,
     output:
-        recommendations=RUN_DIR + "/recommendations.parquet",
-        training=RUN_DIR + "/training.parquet",
-        record=RUN_DIR + "/run.json",
+        recommendations=f"{RUN_DIR}/recommendations.parquet",
+        training=f"{RUN_DIR}/training.parquet",
+        record=f"{RUN_DIR}/run.json",
     log:
         "logs/import_lists/{dataset}/{model}/seed-{seed}.log",
     benchmark:

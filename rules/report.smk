@@ -7,18 +7,6 @@ REPORT = [
 ]
 
 
-def summaries(names):
-    return expand("results/{name}.parquet", name=names.split())
-
-
-def dataset_tables(names):
-    return expand(DATASET_TABLE, name=names.split(), allow_missing=True)
-
-
-def run_files(name, datasets):
-    return expand(f"{RUN_DIR}/{name}", dataset=datasets, model=study.models, seed=study.seeds)
-
-
 report: str(CAPTIONS / "workflow.rst")
 
 

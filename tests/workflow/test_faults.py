@@ -62,7 +62,7 @@ def test_failed_jobs_harm_no_others_and_a_killed_one_resumes(project, finished):
     assert (folder / lists("Pop")).stat().st_mtime_ns == intact
 
     (folder / "die").unlink()
-    project.run(lists(ODD))
+    assert "Results:" not in project.run(lists(ODD))  # the old tables lack this model
 
     assert (folder / "epochs-run").read_text() == "1"
     uninterrupted = pl.read_parquet(finished.folder / lists("LightGCN"))

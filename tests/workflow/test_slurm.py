@@ -88,3 +88,6 @@ def test_names_that_the_plugin_would_not_quote_are_refused(empty):
     empty.configure(models=["$HOME"], variants={"$HOME": {"model": "Pop"}})
     profile = f"--profile={empty.checkout / 'profiles' / 'slurm'}"
     assert "'$HOME' cannot be passed safely" in empty.run("-n", profile, succeeds=False)
+    empty.configure()
+    terminal = empty.run("-n", profile, "--config", "groups=[$HOME]", succeeds=False)
+    assert "'$HOME' cannot be passed safely" in terminal

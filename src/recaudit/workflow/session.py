@@ -33,7 +33,8 @@ def open_study(
         study = validated(Study, config)
         if submits_jobs(workflow):
             places = [Path.cwd(), root, *workflow.overwrite_configfiles]
-            check_cluster_safe([*study.datasets, *study.models, *map(str, places)])
+            values = re.split(r"[][{}=,]", " ".join(workflow.config_settings.config_args or ()))
+            check_cluster_safe([*study.datasets, *study.models, *map(str, places), *values])
         return study, resolve_settings(study, STATE / "settings")
 
 
@@ -47,8 +48,8 @@ def check_cluster_safe(texts: list[str]) -> None:
     for text in texts:
         if not _SAFE_ON_CLUSTER.fullmatch(text):
             raise InputError(
-                f"{text!r} cannot be passed safely to a cluster job. There, names and folders may "
-                "hold only letters, digits, spaces and . _ : + @ -"
+                f"{text!r} cannot be passed safely to a cluster job. There, names, folders and "
+                "--config values may hold only letters, digits, spaces and . _ : + @ -"
             )
 
 
@@ -72,7 +73,7 @@ class _OnlyTrainingFailed:
         self.scheduler = scheduler
 
     def __bool__(self) -> bool:
-        return all(job.rule.name in {"train", "train_cpu"} for job in tuple(self.scheduler.failed))
+        return all(job.rule.name.startswith("train") for job in tuple(self.scheduler.failed))
 
 
 def start(workflow: Any, study: Study) -> None:
@@ -85,9 +86,10 @@ def start(workflow: Any, study: Study) -> None:
             gpus.require_card(study.device)
 
 
-def print_results(summary: str) -> None:
-    path = Path(summary)
-    if path.exists():
+def print_results(workflow: Any, summary: str) -> None:
+    """A summary that this run's targets did not depend on may be out of date, so is not shown."""
+    if any(summary in job.output for job in workflow.dag.jobs):
+        path = Path(summary)
         print(f"\n{path.read_text(encoding='utf-8').rstrip()}\n\nResults: {path.parent.resolve()}")
 
 
