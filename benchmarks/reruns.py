@@ -23,7 +23,8 @@ def timed(folder: Path, *arguments: str) -> tuple[float, float, str]:
     started = time.perf_counter()
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
     wall = time.perf_counter() - started
-    return wall, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_before, done.stderr
+    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_before
+    return wall, cpu, done.stdout + done.stderr
 
 
 def show(case: str, runs: list[tuple[float, float, str]]) -> None:
