@@ -53,7 +53,7 @@ def test_every_job_has_a_log_a_benchmark_and_resources(empty):
 def test_snakemakes_report_holds_the_figures_and_the_page(project):
     project.run("--report", "dag.html")
     page = (project.folder / "dag.html").read_text()
-    assert "Figures: " in page
+    assert "Figures of accuracy" in page
     assert "report.html" in page
     assert not re.search(r"<(script|link)[^>]+(src|href)=[\"']https?:", page)
 
