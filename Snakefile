@@ -6,6 +6,7 @@ include: "rules/common.smk"
 include: "rules/data.smk"
 include: "rules/training.smk"
 include: "rules/audit.smk"
+include: "rules/mitigation.smk"
 include: "rules/report.smk"
 
 

@@ -20,4 +20,5 @@ bins:
 # variants:
 #   SGL-weak: {model: SGL, ssl_weight: 0.005}
 #   BPR: {model: "recbole:BPR"}
+#   LightGCN-fair: {model: LightGCN, mitigation: {method: resample, group: gender}}
 #   production: {recommendations: {path: lists.parquet, user: customer, item: sku, rank: rank}}

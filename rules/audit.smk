@@ -9,7 +9,8 @@ NAMES = [
     "profiles",
     "health",
 ]
-TABLES = [*expand("results/{name}.parquet", name=NAMES), "results/summary.txt"]
+GATHERED = [*NAMES, "mitigation"] if study.mitigations else NAMES
+TABLES = [*expand("results/{name}.parquet", name=GATHERED), "results/summary.txt"]
 
 
 rule score_users:
@@ -68,10 +69,10 @@ rule audit:
 
 rule gather_tables:
     input:
-        parts=expand(DATASET_TABLE, dataset=study.datasets, name=NAMES),
+        parts=expand(DATASET_TABLE, dataset=study.datasets, name=GATHERED),
     output:
-        expand("results/{name}.csv", name=NAMES),
-        tables=expand("results/{name}.parquet", name=NAMES),
+        expand("results/{name}.csv", name=GATHERED),
+        tables=expand("results/{name}.parquet", name=GATHERED),
         summary="results/summary.txt",
     log:
         "logs/gather_tables/all.log",

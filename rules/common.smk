@@ -21,11 +21,19 @@ ENV = ROOT / "envs" / "recaudit.yaml"
 PREPARED = "data/prepared/{dataset}"
 SPLIT = "data/prepared/{dataset}/splits/seed-{seed}.parquet"
 RUN_DIR = "results/runs/{dataset}/{model}/seed-{seed}"
+STRENGTH_DIR = f"{RUN_DIR}/strength-{{strength}}"
 DATASET_TABLE = "results/datasets/{dataset}/{name}.parquet"
 
 
 def of_every_run(name):
     return expand(f"{RUN_DIR}/{name}", model=study.models, seed=study.seeds, allow_missing=True)
+
+
+def of_every_strength(name):
+    return lambda w: [
+        f"{STRENGTH_DIR}/{name}".format(**w, strength=strength)
+        for strength in study.mitigations[w.model].strengths
+    ]
 
 
 def is_large(path):

@@ -1,6 +1,7 @@
 # The report page, and each dataset's figures and LaTeX tables. A dataset's groupings are known
 # only once it is read, so figures and tables are folders.
 CAPTIONS = PACKAGE / "report" / "captions"
+IF_MITIGATED = " mitigation" if study.mitigations else ""
 REPORT = [
     "results/report.html",
     *expand("results/{kind}/{dataset}", kind=["figures", "tables"], dataset=study.datasets),
@@ -12,7 +13,7 @@ report: str(CAPTIONS / "workflow.rst")
 
 rule draw_figures:
     input:
-        tables=dataset_tables("overall groups disparity profiles health"),
+        tables=dataset_tables("overall groups disparity profiles health" + IF_MITIGATED),
         curves=lambda w: run_files("training.parquet", w.dataset),
     output:
         folder=report(
@@ -61,6 +62,7 @@ rule write_report:
     input:
         tables=summaries(
             "overall groups disparity families notions popularity profiles health data"
+            + IF_MITIGATED
         ),
         curves=run_files("training.parquet", study.datasets),
         records=run_files("run.json", study.datasets),

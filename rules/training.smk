@@ -14,7 +14,7 @@ rule train:
     benchmark:
         "logs/train/{dataset}/{model}/seed-{seed}.tsv"
     wildcard_constraints:
-        model=one_of(training.for_gpu),
+        model=one_of(name for name in training.for_gpu if name not in study.mitigations),
     priority: training.priority
     conda:
         ENV
@@ -34,7 +34,7 @@ rule train:
 
 use rule train as train_cpu with:
     wildcard_constraints:
-        model=one_of(training.for_cpu),
+        model=one_of(name for name in training.for_cpu if name not in study.mitigations),
     resources:
         **training.needs(),
         gpu=0,

@@ -1,10 +1,13 @@
 """How well a user's group can be told from their items: model-based fairness."""
 
+from itertools import product
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from recaudit.auditing.arrays import Bools, Floats, Ints, divide
+from recaudit.auditing.intervals import Z95
 
 FOLDS = 5
 MOST_USERS = 10_000
@@ -17,12 +20,31 @@ def leakage_auc(items: sparse.csr_array, member: Bools, seed: int = 0) -> Floats
     Beyond `MOST_USERS`, a seeded sample stands for all. The sample and folds depend only on the
     seed and the number of users, so the AUCs of two models' lists are paired.
     """
+    return auc_within_folds(*_cross_validated(items, member, seed))
+
+
+def leakage_change(
+    before: sparse.csr_array, after: sparse.csr_array, member: Bools, seed: int = 0
+) -> Floats:
+    """Rows: both AUCs, their difference, and its paired 95% interval (DeLong et al. 1988)."""
+    first, second = (_cross_validated(items, member, seed) for items in (before, after))
+    (wins, rivals), (later_wins, _) = _wins(*first), _wins(*second)
+    aucs = auc_within_folds(*first), auc_within_folds(*second)
+    change, inside = aucs[1] - aucs[0], first[1]
+    influence = divide(later_wins - wins - change * rivals, (rivals * inside).sum(axis=0))
+    reach = Z95 * np.linalg.norm(influence, axis=0)
+    return np.stack([*aucs, change, change - reach, change + reach])
+
+
+def _cross_validated(
+    items: sparse.csr_array, member: Bools, seed: int
+) -> tuple[Floats, Bools, Ints]:
     chosen = np.random.default_rng(seed).permutation(len(member))[:MOST_USERS]
     folds = np.arange(len(chosen)) % FOLDS
     items, member = items[chosen], member[chosen]
     blocks = np.array_split(member, -(-member.shape[1] // _GROUPS_AT_ONCE), axis=1)
     scores = np.hstack([held_out_scores(items, block, folds) for block in blocks])
-    return auc_within_folds(scores, member, folds)
+    return scores, member, folds
 
 
 def held_out_scores(items: sparse.csr_array, member: Bools, folds: Ints) -> Floats:
@@ -57,12 +79,17 @@ def auc_within_folds(scores: Floats, member: Bools, folds: Ints) -> Floats:
 
     Pairs across folds would compare two classifiers, which biases a small group's AUC down.
     """
-    wins, pairs = np.zeros((2, member.shape[1]))
-    for fold in range(FOLDS):
-        here = folds == fold
-        for column, (score, inside) in enumerate(zip(scores[here].T, member[here].T, strict=True)):
-            outside = np.sort(score[~inside])
-            below = [np.searchsorted(outside, score[inside], side) for side in ("left", "right")]
-            wins[column] += np.sum(below) / 2
-            pairs[column] += len(outside) * inside.sum()
-    return divide(wins, pairs)
+    wins, rivals = _wins(scores, member, folds)
+    return divide((wins * member).sum(axis=0), (rivals * member).sum(axis=0))
+
+
+def _wins(scores: Floats, member: Bools, folds: Ints) -> tuple[Floats, Floats]:
+    """For each user, how many of their pairs the member wins, and how many pairs they are in."""
+    wins, rivals = np.zeros((2, *member.shape))
+    for fold, column, side in product(range(FOLDS), range(member.shape[1]), (True, False)):
+        here, signed = folds == fold, scores[:, column] * (1 if side else -1)
+        own = here & (member[:, column] == side)
+        others = np.sort(signed[here & ~own])
+        below = [np.searchsorted(others, signed[own], end) for end in ("left", "right")]
+        wins[own, column], rivals[own, column] = np.mean(below, axis=0), len(others)
+    return wins, rivals

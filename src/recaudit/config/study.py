@@ -10,6 +10,7 @@ from recaudit.auditing.settings import AuditSettings
 from recaudit.config.problems import suggestion
 from recaudit.datasets.settings import OwnLists
 from recaudit.datasets.study import DataSettings
+from recaudit.mitigation.settings import Mitigation
 from recaudit.models import registry
 from recaudit.training.evaluation import Evaluation
 
@@ -34,6 +35,9 @@ class Variant(BaseModel):
     recommendations: OwnLists | None = Field(
         default=None, description="Your own top-K lists, in place of a model."
     )
+    mitigation: Mitigation | None = Field(
+        default=None, description="Train the model so as to close a gap; see mitigation.md."
+    )
 
     @model_validator(mode="after")
     def _is_model_or_lists(self) -> Self:
@@ -41,6 +45,8 @@ class Variant(BaseModel):
             raise ValueError("give exactly one of `model` and `recommendations`")
         if self.recommendations and self.model_extra:
             raise ValueError(f"own lists are not trained, so remove {', '.join(self.model_extra)}")
+        if self.mitigation and (reason := self.mitigation.unsuitable_for(self.model or "")):
+            raise ValueError(f"mitigation {self.mitigation.method!r} cannot be used: {reason}")
         return self
 
 
@@ -121,6 +127,20 @@ class Study(DataSettings):
     def trained(self) -> list[str]:
         own_lists = self.own_lists
         return [name for name in self.models if name not in own_lists]
+
+    @property
+    def mitigations(self) -> dict[str, Mitigation]:
+        selected = {name: self.variants[name] for name in self.models if name in self.variants}
+        return {name: v.mitigation for name, v in selected.items() if v.mitigation}
+
+    def plain_model_of(self, name: str) -> str | None:
+        """The selected model that differs from this variant only in having no mitigation."""
+        wanted = (self.model_of(name), self.variants[name].model_extra, None)
+        for other in self.trained:
+            variant = self.variants.get(other, Variant(model=other))
+            if (variant.model, variant.model_extra, variant.mitigation) == wanted:
+                return other
+        return None
 
     def model_of(self, name: str) -> str:
         """The registry's name for a trained model of the study."""

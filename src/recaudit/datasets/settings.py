@@ -167,3 +167,15 @@ class Grouping(Strict):
         ge=2,
         description="Most groups in one column; an intersection may have ten times this.",
     )
+
+    def only(self, columns: tuple[str, ...]) -> Self:
+        """These settings for one grouping, with nothing that concerns other columns."""
+        bins, ranges = (
+            {
+                name: value
+                for name, value in table.items()
+                if name.casefold() in map(str.casefold, columns)
+            }
+            for table in (self.bins, self.ranges)
+        )
+        return self.model_copy(update={"groups": (columns,), "bins": bins, "ranges": ranges})

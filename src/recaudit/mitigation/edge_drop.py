@@ -1,4 +1,4 @@
-"""Drop edges that tie a group to the items typical of it (after FairDrop; Spinelli et al., 2021)."""
+"""Drop edges that tie a group to the items typical of it (after FairDrop, Spinelli 2021)."""
 
 import torch
 from torch import Tensor

@@ -67,7 +67,7 @@ class NNCF(NeuralRecommender):
         batch_size: int | None = tuned("batch_size", None)
         batches_per_epoch: int = tuned("batches_per_epoch", 40)
         learning_rate: float = tuned("learning_rate", 0.003)
-        patience: int = tuned("patience", 6)
+        patience: int = tuned("patience", 12)
 
         @property
         def windows(self) -> int:

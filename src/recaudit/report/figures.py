@@ -9,7 +9,7 @@ import polars as pl
 import vl_convert
 
 from recaudit.report import glossary
-from recaudit.report.charts import accuracy, gaps, population
+from recaudit.report.charts import accuracy, gaps, mitigation, population
 from recaudit.report.charts.chart import Chart
 from recaudit.report.results import MARK_NOTE, Results, file_names
 from recaudit.report.views import VIEWS
@@ -18,7 +18,7 @@ from recaudit.report.views import VIEWS
 FOLDERS = {
     "users": (population.SIZES,),
     "accuracy": (accuracy.OVERALL, accuracy.TRADEOFF, accuracy.TRAINING),
-    "groups": (gaps.OVERVIEW, gaps.MEANS, gaps.GAPS),
+    "groups": (gaps.OVERVIEW, gaps.MEANS, gaps.GAPS, mitigation.TRADEOFF),
 }
 _MOST_GROUPS = 60  # past this, a PNG is too tall to read or to hold in memory
 _NOTE_WIDTH = 105  # characters
@@ -42,7 +42,7 @@ def specs(results: Results) -> Iterator[tuple[str, dict[str, Any]]]:
     prefix = file_names([dataset])[dataset]
     suffixes = {name: f"-{stem}" for name, stem in file_names(results.groupings).items()}
     for folder, charts in FOLDERS.items():
-        for chart in charts:
+        for chart in (chart for chart in charts if results.covers(chart.view)):
             view = view_of(chart.view)
             spec = chart.spec(view)
             for grouping, suffix in (suffixes if "grouping" in chart.by else {"": ""}).items():

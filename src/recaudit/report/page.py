@@ -9,7 +9,7 @@ import vl_convert
 
 from recaudit.auditing.settings import AuditSettings
 from recaudit.report import exclusions, methods, wording
-from recaudit.report.charts import accuracy, gaps, notions, population
+from recaudit.report.charts import accuracy, gaps, mitigation, notions, population
 from recaudit.report.charts.chart import Chart
 from recaudit.report.findings import KINDS, Findings
 from recaudit.report.results import MARK_NOTE, METRICS, Results, distinct
@@ -21,6 +21,7 @@ SECTIONS = {
     "accuracy": "Accuracy and disparity",
     "population": "Who is in the data",
     "notions": "Other notions of fairness",
+    "mitigation": "Mitigations",
     "training": "Training",
     "method": "Method and provenance",
 }
@@ -35,6 +36,7 @@ CHARTS = (
     population.PROFILES,
     notions.NOTIONS,
     notions.POPULARITY,
+    mitigation.TRADEOFF,
     accuracy.TRAINING,
 )
 
@@ -74,14 +76,16 @@ def page(
         protocols=protocols,
         records=records,
         results=results,
-        sections=SECTIONS,
+        sections={name: title for name, title in SECTIONS.items() if results.covers(name)},
         wording=wording,
     )
 
 
 def _payload(results: Results, datasets: Mapping[str, Results]) -> dict[str, Any]:
-    views = {name: build(results) for name, build in VIEWS.items()}
-    charts = {chart.name: _describe(chart, views[chart.view]) for chart in CHARTS}
+    views = {name: build(results) for name, build in VIEWS.items() if results.covers(name)}
+    charts = {
+        chart.name: _describe(chart, views[chart.view]) for chart in CHARTS if chart.view in views
+    }
     return {
         "charts": charts,
         "groupings": [(name, part.groupings) for name, part in datasets.items()],

@@ -26,6 +26,10 @@ class Results:
     def __getitem__(self, name: str) -> pl.DataFrame:
         return self.tables[name]
 
+    def covers(self, topic: str) -> bool:
+        """Every study has every section and view, but for that of mitigations."""
+        return topic != "mitigation" or topic in self.tables
+
     def of(self, dataset: str) -> Self:
         return type(self)({n: t.filter(dataset=dataset) for n, t in self.tables.items()})
 

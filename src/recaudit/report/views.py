@@ -114,6 +114,22 @@ def _training(results: Results) -> pl.DataFrame:
     return _by_model(models.join(table, on=["dataset", "model"], maintain_order="left_right"))
 
 
+def _mitigation(results: Results) -> pl.DataFrame:
+    """Each variant's judged group with the lowest plain gap, and the change over all users."""
+    table, variant = results["mitigation"], ["dataset", "model"]
+    overall = table.filter(pl.col("outcome").is_null(), group=ALL).select(
+        *variant, **{f"overall_change{end}": f"mean_change{end}" for end in ("", "_low", "_high")}
+    )
+    judged = table.filter(pl.col("outcome") != "too few")
+    worst = judged.filter(pl.col("plain_gap").rank("ordinal").over(variant) == 1)
+    table = worst.join(overall, on=variant, maintain_order="left")
+    table = _by_model(table.with_columns(flagged=pl.col("flagged") | pl.col("plain_flagged")))
+    # Names are spread evenly down the plot's edge, in the order of their points.
+    low, high = pl.col("gap_change_low").min(), pl.col("gap_change_high").max()
+    place = (pl.col("gap_change").rank("ordinal") - 0.5) / pl.len()
+    return table.with_columns(label_y=(low + place * (high - low)).over("dataset"))
+
+
 VIEWS: dict[str, Callable[[Results], pl.DataFrame]] = {
     "overall": _overall,
     "groups": _groups,
@@ -122,4 +138,5 @@ VIEWS: dict[str, Callable[[Results], pl.DataFrame]] = {
     "notions": _notions,
     "popularity": _popularity,
     "training": _training,
+    "mitigation": _mitigation,
 }

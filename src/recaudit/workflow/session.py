@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from recaudit.config.mitigations import completed
 from recaudit.config.model_settings import resolve_settings
 from recaudit.config.problems import validated
 from recaudit.config.reading import merged_config
@@ -30,7 +31,7 @@ def open_study(
         files.append(Path("config.yaml"))
     with _refusal():
         config.update(merged_config(files, config))
-        study = validated(Study, config)
+        study = completed(validated(Study, config))
         if submits_jobs(workflow):
             places = [Path.cwd(), root, *workflow.overwrite_configfiles]
             values = re.split(r"[][{}=,]", " ".join(workflow.config_settings.config_args or ()))

@@ -35,13 +35,17 @@ class TrainingJobs:
             "evaluation": self.study.evaluation,
         }
 
+    def mitigated_arguments(self, wildcards: Any) -> dict[str, Any]:
+        method = self.study.mitigations[wildcards.model].method
+        return self.arguments(wildcards) | {"method": method, "strength": float(wildcards.strength)}
+
     def placement(self, wildcards: Any, job: Job) -> dict[str, Any]:
         """Where the job runs. A change here leaves finished runs as they are."""
         device = self.study.device if wildcards.model in self.for_gpu else "cpu"
         placement: dict[str, Any] = {
             "device": device.partition(":")[0],  # the job sees only its own card
             "memory_limit_mb": job.resources.get("mem_mb") if self.on_cluster else None,
-            "label": f"{wildcards.dataset}/{wildcards.model}/seed-{wildcards.seed}",
+            "label": Path(job.output.record).parent.as_posix().removeprefix("results/runs/"),
             "checkpoint": Path(job.output.record).with_name("checkpoint.pt"),
         }
         if not self.on_cluster:  # a cluster hands out its cards itself
