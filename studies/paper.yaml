@@ -18,6 +18,7 @@ training: # RecBole's defaults, in place of ours
   patience: 11 # RecBole's `stopping_step: 10` stops at the eleventh worse epoch
   batch_size: 2048
   learning_rate: 0.001
+  averaging: 0
 
 variants:
   LightGCN: {model: LightGCN, reg_weight: 0.00001, require_pow: false}

@@ -42,7 +42,7 @@ def test_the_change_in_leakage_and_its_interval():
 
     pair = lists(0.4), lists(0.0)
     before, after, change, _, high = leakage_change(*pair, member)
-    assert [before, after] == pytest.approx([leakage_auc(items, member) for items in pair])
+    assert [before, after] == [leakage_auc(items, member) for items in pair]
     assert change < high < -0.2
     alike = np.array([leakage_change(lists(0.2), lists(0.2), member)[2:, 0] for _ in range(60)])
     assert ((alike[:, 1] < 0) & (alike[:, 2] > 0)).mean() >= 0.85

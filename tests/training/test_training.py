@@ -13,6 +13,7 @@ from recaudit.models.ease import EASE
 from recaudit.models.interactions import Interactions
 from recaudit.models.lightgcn import LightGCN
 from recaudit.models.settings import Training
+from recaudit.ranking.task import Task
 from recaudit.steps import train as step
 from recaudit.training.adam import Adam
 from recaudit.training.evaluation import Evaluation
@@ -54,6 +55,23 @@ def test_the_best_epoch_is_the_one_kept(crowds):
     assert train(LightGCN, LightGCN.Settings(epochs=2), crowds, 1).health["still_improving"]
 
 
+def test_averaging_blends_the_epochs_and_leaves_training_alone(crowds, monkeypatch):
+    def validated_weights(averaging):
+        seen = []
+
+        def record(_, model):
+            seen.extend(weight.detach().clone() for weight in model.parameters())
+            return torch.ones(1)
+
+        monkeypatch.setattr(Task, "ndcg", record)
+        train(LightGCN, LightGCN.Settings(epochs=3, averaging=averaging), crowds, 1)
+        return seen
+
+    first, second, third = validated_weights(0.0)
+    expected = 0.75 * (0.75 * first + 0.25 * second) + 0.25 * third
+    torch.testing.assert_close(validated_weights(0.75)[2], expected)
+
+
 def test_a_split_without_validation_rows(crowds):
     split = replace(crowds, valid=crowds.valid.where(crowds.valid.users < 0))
     assert len(train(LightGCN, LightGCN.Settings(epochs=1), split, 1).validation.held_out) == 60
@@ -90,7 +108,12 @@ def arguments(folder, table, **changes):
         "checkpoint.pt",
     ]
     given = {name.partition(".")[0]: folder / name for name in files}
-    given |= {"model": "NGCF", "settings": {"epochs": 6}, "seed": 1, "evaluation": Evaluation()}
+    given |= {
+        "model": "NGCF",
+        "settings": {"epochs": 6, "averaging": 0.5},
+        "seed": 1,
+        "evaluation": Evaluation(),
+    }
     return given | {"device": "cpu", "memory_limit_mb": None, "label": "toy"} | changes
 
 
@@ -132,7 +155,7 @@ def test_a_killed_job_resumes_to_the_same_lists_and_only_its_own_checkpoint(tmp_
     assert not killed["checkpoint"].exists()
 
     for other in (
-        arguments(tmp_path / "c", tastes, settings={"epochs": 6, "reg_weight": 0.1}),
+        arguments(tmp_path / "c", tastes, settings={"epochs": 6, "averaging": 0.6}),
         arguments(tmp_path / "d", tastes.slice(3)),
     ):
         other["checkpoint"].write_bytes(saved)

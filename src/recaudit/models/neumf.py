@@ -25,7 +25,8 @@ class NeuMF(NeuralRecommender):
         batch_size: int | None = tuned("batch_size", None)
         batches_per_epoch: int = tuned("batches_per_epoch", 40)
         learning_rate: float = tuned("learning_rate", 0.002)
-        patience: int = tuned("patience", 10)
+        averaging: float = tuned("averaging", 0.8)
+        patience: int = tuned("patience", 8)
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings)

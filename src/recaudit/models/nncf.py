@@ -67,7 +67,8 @@ class NNCF(NeuralRecommender):
         batch_size: int | None = tuned("batch_size", None)
         batches_per_epoch: int = tuned("batches_per_epoch", 40)
         learning_rate: float = tuned("learning_rate", 0.003)
-        patience: int = tuned("patience", 12)
+        averaging: float = tuned("averaging", 0.8)
+        patience: int = tuned("patience", 10)
 
         @property
         def windows(self) -> int:

@@ -33,6 +33,13 @@ class Training(Strict):
     patience: int = setting(
         20, "Stop after this many epochs without a better validation NDCG@10.", ge=1
     )
+    averaging: float = setting(
+        0.0,
+        "Validate and keep a running average of the weights, which retains this share of itself "
+        "at each epoch. 0 uses the latest weights.",
+        ge=0,
+        lt=1,
+    )
     learning_rate: float = setting(0.001, "Adam's step size.", gt=0)
     batch_size: int | None = setting(
         2048,

@@ -20,7 +20,7 @@ def compiled(tensor: Tensor) -> bool:
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use. It receives each tensor as an array of the same memory."""
-    dispatcher = numba.njit(cache=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    dispatcher: Any = numba.njit(cache=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     compile_signature = dispatcher.compile
 
     def compile_alone(signature: Any) -> Any:

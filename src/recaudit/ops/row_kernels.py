@@ -8,14 +8,15 @@ from functools import cache
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 from numpy import inf, ndarray
 
 from recaudit.ops.jit import kernel
 
 Width = tuple[bool, ...]
+intrinsic: Any = extending.intrinsic  # its annotations count a first argument that callers omit
 
 
 @cache

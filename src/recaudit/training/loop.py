@@ -15,6 +15,8 @@ from recaudit.training.adam import Adam
 from recaudit.training.checkpoint import Checkpoint
 from recaudit.training.regime import Regime
 
+Weights = dict[str, torch.Tensor]
+
 
 class Epoch(NamedTuple):
     epoch: int
@@ -52,6 +54,15 @@ def run_epoch(regime: Regime, optimiser: Adam) -> float:
     return torch.stack(losses).mean().item()
 
 
+def _blend(average: Weights, latest: Weights, kept: float) -> Weights:
+    if not (average and kept):
+        return latest
+    return {
+        name: value.lerp(average[name], kept) if value.is_floating_point() else value
+        for name, value in latest.items()
+    }
+
+
 def fit(
     regime: Regime,
     validation: Task,
@@ -63,10 +74,11 @@ def fit(
     model, settings = regime.model, regime.model.settings
     optimiser = Adam(regime.parameters(), settings.learning_rate)
     history: list[Epoch] = []
-    best: dict[str, torch.Tensor] = {}
+    best: Weights = {}
+    average: Weights = {}
     if checkpoint and (saved := checkpoint.load(validation.seen.device)):
         regime.load_state_dict(saved["weights"])
-        optimiser.state, best = saved["optimiser"], saved["best"]
+        optimiser.state, best, average = saved["optimiser"], saved["best"], saved["average"]
         history = [Epoch(*row) for row in saved["history"]]
 
     while len(history) < settings.epochs and not has_converged(history, settings):
@@ -75,13 +87,18 @@ def fit(
         loss = run_epoch(regime, optimiser)
         if not math.isfinite(loss):
             raise TrainingError(f"the loss is {loss} in epoch {number}; try a lower learning_rate")
+        latest = {name: value.clone() for name, value in model.state_dict().items()}
+        average = _blend(average, latest, settings.averaging)
+        model.load_state_dict(average)
         ndcg = float(validation.ndcg(model).mean())
+        model.load_state_dict(latest)
         history.append(Epoch(number, loss, ndcg, time.perf_counter() - started))
         if best_epoch(history).epoch == number:
-            best = {name: value.clone() for name, value in model.state_dict().items()}
+            best = average
         if checkpoint and checkpoint.is_due():
-            state = {"weights": regime.state_dict(), "optimiser": optimiser.state, "best": best}
-            checkpoint.save(state | {"history": [tuple(epoch) for epoch in history]})
+            state = {"weights": regime.state_dict(), "optimiser": optimiser.state}
+            rows = [tuple(epoch) for epoch in history]
+            checkpoint.save(state | {"best": best, "average": average, "history": rows})
         report(history)
 
     model.load_state_dict(best)
