@@ -3,9 +3,10 @@ default-resources:
   # slurm_account: my-project # unset takes your default account
   slurm_partition: cpu
 set-resources:
-  train: # the neural models; with `device: cpu` in the study's config, no job asks for a GPU
+  train: &neural # with `device: cpu` in the study's config, no job asks for a GPU
     slurm_partition: gpu
     gpu: 1
+  train_mitigated: *neural
 
 # slurm-status-command: squeue # for a cluster without accounting, where `sacct` fails
 

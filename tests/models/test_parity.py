@@ -171,7 +171,7 @@ def assert_agree(ours, theirs, what, tolerance=1e-4):
         ("NeuMF", {"dropout_prob": 0.0}),
         ("DMF", {}),
         ("NNCF", {"dropout": 0.0}),
-        ("LightGCN", {"reg_weight": 0.5}),
+        ("LightGCN", {"reg_weight": 0.5, "require_pow": False}),
         ("LightGCN", {"reg_weight": 0.5, "require_pow": True, "n_layers": 3}),
         ("NGCF", {"reg_weight": 0.5, "message_dropout": 0.0}),
         ("SGL", {"reg_weight": 50.0, "ssl_weight": 0.05, "ssl_tau": 0.5}),

@@ -12,6 +12,7 @@ import vl_convert
 from recaudit.auditing.catalogue import Catalogue, Split
 from recaudit.auditing.evidence import Evidence, Run
 from recaudit.auditing.groupings import align
+from recaudit.auditing.mitigation import compare
 from recaudit.auditing.scoring import user_metrics
 from recaudit.auditing.settings import AuditSettings
 from recaudit.auditing.tables import audit_dataset
@@ -61,7 +62,7 @@ def _record(model, family, trained_well):
     }
 
 
-def _dataset(name, models, groupings, ks, shortfall, sick):
+def _dataset(name, models, groupings, ks, shortfall, sick, plain):
     """The first group of the first grouping gets `shortfall` fewer of its test items."""
     rng = np.random.default_rng(list(name.encode()))
     items = rng.random((USERS, ITEMS)).argsort(axis=1)
@@ -76,12 +77,19 @@ def _dataset(name, models, groupings, ks, shortfall, sick):
         shown[:, : 2 * TESTED : 2][found] = items[:, :TESTED][found]
         lists = _pairs(shown, rank=np.tile(np.arange(1, SHOWN + 1), USERS)).lazy()
         record = _record(model, ["CF", "GNN", "MF"][place % 3], model not in sick)
+        record["mitigation"] = {
+            "method": "resample",
+            "grouping": next(iter(groupings)),
+            "strength": 1,
+        }
         scores = user_metrics(lists, split.filter(part="test"), ks).lazy()
         runs[model], records[model] = {1: Run(lists, scores, record)}, [record]
     catalogue = Catalogue.of(split.lazy())
     aligned = align(groups, catalogue.users.categories)
     evidence = Evidence(runs, catalogue, {1: Split.of(split.lazy(), catalogue)}, aligned, AUDIT)
     tables = audit_dataset(name, evidence, ks)._asdict()
+    if plain:
+        tables["mitigation"] = compare(evidence, plain, ks[0]).with_columns(dataset=pl.lit(name))
     stages = pl.DataFrame({"stage": ["read", "kept", "evaluated"], "reason": "made up"})
     sizes = tables["profiles"].select("dataset", "grouping", "group", "users")
     tables["data"] = sizes.join(stages, how="cross").with_columns(rows=pl.col("users") * 18)
@@ -94,8 +102,10 @@ def _dataset(name, models, groupings, ks, shortfall, sick):
     return tables, records
 
 
-def make_study(models, datasets, ks=(10,), shortfall=0.5, sick=()):
-    made = {n: _dataset(n, models, g, list(ks), shortfall, sick) for n, g in datasets.items()}
+def make_study(models, datasets, ks=(10,), shortfall=0.5, sick=(), plain=None):
+    made = {
+        n: _dataset(n, models, g, list(ks), shortfall, sick, plain) for n, g in datasets.items()
+    }
     parts = [tables for tables, _ in made.values()]
     return SimpleNamespace(
         results=Results({name: pl.concat(part[name] for part in parts) for name in parts[0]}),
@@ -111,6 +121,7 @@ STUDIES = {
         {"films": {"gender": GENDER, "age": AGE}, "books": {"age": AGE}},
         ks=[10, 5],
         sick=["SGL"],
+        plain={"SGL": "ItemKNN", "DMF": "ItemKNN"},
     ),
     "fair": lambda: make_study(["production"], {"shop": {"gender": GENDER}}, shortfall=0),
     "tiny groups": lambda: make_study(["A"], {"shop": {"plan": {"free": 417, "paid": 3}}}),
