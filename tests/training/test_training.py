@@ -187,3 +187,25 @@ def test_a_diverging_run_fails_by_name(tmp_path, tastes):
     with pytest.raises(TrainingError, match=r"toy: LightGCN failed: the loss is (nan|inf)"):
         step.run(**given)
     assert not given["recommendations"].exists()
+
+
+WIDE = """
+import resource, torch
+from recaudit.models.interactions import Interactions
+from recaudit.models.itemknn import ItemKNN
+from recaudit.ranking.task import Task
+from recaudit.training.machine import tune_process
+
+tune_process()
+torch.manual_seed(0)
+for size in (100, 20_000):
+    data = Interactions.from_pairs(*torch.randint(size, (2, 3 * size)), size, size)
+    kept = list(Task(data, data).lists(ItemKNN(data, ItemKNN.Settings()), 10))
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory in Linux's units")
+def test_memory_stays_far_below_a_users_by_items_array():
+    small, wide = map(int, subprocess.check_output([sys.executable, "-c", WIDE]).split())
+    assert (wide - small) * 1024 < 20_000**2 * 4 / 5

@@ -23,18 +23,20 @@ class ItemKNN(Recommender):
         super().__init__(train, settings)
         self.history, audience = train.history, train.audience
         norms = audience.row_sums().sqrt()
-        found = []
+        k = min(settings.k, self.n_items)
+        values = norms.new_empty(self.n_items, k)
+        neighbours = torch.empty_like(values, dtype=torch.long)
         for items in audience.all_rows().split(max(8, _BLOCK_CELLS // self.n_items)):
             # S_ij = r_i·r_j / (‖r_i‖ ‖r_j‖ + shrink + 1e-6), and S_jj = 0
             similarity = audience.rows_times_sparse(items, self.history)
             similarity /= torch.outer(norms[items], norms).add_(settings.shrink + 1e-6)
             similarity.diagonal(int(items[0])).zero_()
-            values, neighbours = top_k(similarity, min(settings.k, self.n_items))
-            row, place = values.nonzero(as_tuple=True)
-            found.append((items[row], neighbours[row, place], values[row, place]))
-        candidates, neighbours, values = map(torch.cat, zip(*found, strict=True))
+            values[items], neighbours[items] = top_k(similarity, k)
+        kept = values.nonzero(as_tuple=True)
         shape = (self.n_items, self.n_items)
-        self.weights = Sparse.from_sorted(candidates, neighbours, values, shape).transposed()
+        self.weights = Sparse.from_sorted(
+            kept[0].contiguous(), neighbours[kept], values[kept], shape
+        ).transposed()
 
     @classmethod
     def memory_needed(cls, train: Interactions, settings: Settings) -> int:

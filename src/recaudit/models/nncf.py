@@ -48,7 +48,10 @@ class Tower(nn.Module):
     def projected(self, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         """Every node's output times `weight`."""
         ids = torch.arange(len(self.neighbours), device=weight.device)
-        return torch.cat([product(self(part), weight, bias) for part in ids.split(_NODES_AT_ONCE)])
+        out = weight.new_empty(len(ids), len(weight))
+        for part in ids.split(_NODES_AT_ONCE):
+            out[part] = product(self(part), weight, bias)
+        return out
 
 
 class NNCF(NeuralRecommender):

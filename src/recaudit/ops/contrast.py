@@ -23,20 +23,18 @@ class _WeightedLogSumExp(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, anchors: Tensor, weights: Tensor, nodes: Tensor) -> Tensor:
         step = _BLOCK_ROWS if compiled(nodes) else max(1, _DEVICE_BLOCK_CELLS // len(nodes))
-        total, for_anchors, for_nodes = (
-            anchors.new_zeros(()),
-            [],
-            nodes.new_zeros(nodes.shape[::-1]),
-        )
-        for block, weight in zip(anchors.split(step), weights[:, None].split(step), strict=True):
+        total, for_anchors = anchors.new_zeros(()), torch.empty_like(anchors)
+        for_nodes = nodes.new_zeros(nodes.shape[::-1])
+        parts = (whole.split(step) for whole in (anchors, weights[:, None], for_anchors))
+        for block, weight, for_block in zip(*parts, strict=True):
             logits = product(block, nodes)
             peak = logits.amax(1, keepdim=True)
             exps = logits.sub_(peak).exp_()
             sums = exps.sum(1, keepdim=True)
             total += (weight * (sums.log() + peak)).sum()
-            for_anchors.append(product(exps, nodes.T) * (weight / sums))
+            torch.mul(product(exps, nodes.T), weight / sums, out=for_block)
             for_nodes += product((block * (weight / sums)).T, exps.T)
-        ctx.save_for_backward(torch.cat(for_anchors), for_nodes.T.contiguous())
+        ctx.save_for_backward(for_anchors, for_nodes.T.contiguous())
         return total
 
     @staticmethod

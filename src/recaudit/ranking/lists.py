@@ -13,6 +13,7 @@ from recaudit.ops.topk import top_k
 
 _CPU_CELLS = 2**21
 _DEVICE_CELLS = 2**25
+_USERS_YIELDED = 2**13  # at a time; each such part is one row group of the stored lists
 
 
 class Lists(NamedTuple):
@@ -31,15 +32,25 @@ def rank(
 ) -> Iterator[Lists]:
     """Rank all unseen items, or only `candidates`. Ties go to the item with the lower index."""
     cells = _CPU_CELLS if compiled(users) else _DEVICE_CELLS
-    for block in users.split(block_size or max(scorer.fewest_users, cells // seen.n_items)):
-        if candidates is None:
-            scores = scorer.block(block)
-            history = seen.history.select(block)
-            scores[history.entry_rows(), history.columns] = -torch.inf
-            best, items = top_k(scores, depth)
-        else:
-            best, items = _rank_candidates(scorer, block, candidates, depth)
-        yield Lists(block, items, best)
+    size = block_size or max(scorer.fewest_users, cells // seen.n_items)
+    for part in users.split(_USERS_YIELDED):
+        items = part.new_empty(len(part), depth)
+        scores = torch.empty_like(items, dtype=torch.float32)
+        for start in range(0, len(part), size):
+            at = slice(start, start + size)
+            if candidates is None:
+                scores[at], items[at] = _rank_unseen(scorer, part[at], seen, depth)
+            else:
+                scores[at], items[at] = _rank_candidates(scorer, part[at], candidates, depth)
+        yield Lists(part, items, scores)
+
+
+def _rank_unseen(
+    scorer: Scorer, users: Tensor, seen: Interactions, depth: int
+) -> tuple[Tensor, Tensor]:
+    scores, history = scorer.block(users), seen.history.select(users)
+    scores[history.entry_rows(), history.columns] = -torch.inf
+    return top_k(scores, depth)
 
 
 def _rank_candidates(

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
@@ -22,8 +21,6 @@ from recaudit.training.machine import choose_device, tune_process
 from recaudit.training.progress import Progress
 from recaudit.training.run import PLAIN, Recipe, final_task, train
 from recaudit.training.split import LIST_SCHEMA, Split, history_table
-
-_ROW_GROUP = 2**20
 
 
 def run(
@@ -74,15 +71,9 @@ def run(
         )
         lists = final_task(data, evaluation.negatives, seed).lists(result.model, evaluation.depth)
         with atomic(recommendations) as scratch, pq.ParquetWriter(scratch, LIST_SCHEMA) as writer:
-            waiting: list[pa.Table] = []
-            for block in lists:
-                waiting.append(data.table(block))
-                progress.ranked(int(block.users[-1]) + 1, data.train.n_users)
-                if sum(map(len, waiting)) >= _ROW_GROUP:
-                    writer.write_table(pa.concat_tables(waiting))
-                    waiting.clear()
-            if waiting:
-                writer.write_table(pa.concat_tables(waiting))
+            for part in lists:
+                writer.write_table(data.table(part))
+                progress.ranked(int(part.users[-1]) + 1, data.train.n_users)
     except TrainingError as error:
         raise TrainingError(f"{label}: {model} failed: {error}") from error
 

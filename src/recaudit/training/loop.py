@@ -44,14 +44,15 @@ def run_epoch(regime: Regime, optimiser: Adam) -> float:
     """Train for one epoch and return the mean loss of its batches."""
     regime.train()
     regime.start_epoch()
-    losses = []
+    total, steps = torch.zeros((), device=regime.interactions.device), 0
     for batch in regime.batches():
         loss = regime.objective(batch)
         loss.backward()
         optimiser.step()
-        losses.append(loss.detach())  # reading it here would make a GPU wait
+        total += loss.detach().sum()  # reading it here would make a GPU wait
+        steps += 1
     regime.end_epoch()
-    return torch.stack(losses).mean().item()
+    return total.item() / steps
 
 
 def _blend(average: Weights, latest: Weights, kept: float) -> Weights:

@@ -35,6 +35,8 @@ def tune_process() -> None:
     torch.backends.cudnn.allow_tf32 = False  # keep a GPU's convolutions in float32
     if platform.libc_ver()[0] == "glibc":
         # Keep freed tensors' pages: faulting them in again at every step costs more than the maths.
+        # glibc cannot reuse such a block once a small tensor is kept beside it, so loops over large
+        # temporaries write into an output made beforehand, and never append tensors to a list.
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
