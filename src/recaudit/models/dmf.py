@@ -48,6 +48,7 @@ class DMF(NeuralRecommender):
         batch_size: int | None = tuned("batch_size", None)
         batches_per_epoch: int = tuned("batches_per_epoch", 20)
         learning_rate: float = tuned("learning_rate", 0.002)
+        min_epochs: int = tuned("min_epochs", 100)
         patience: int = tuned("patience", 25)
 
         def __post_init__(self) -> None:
