@@ -28,7 +28,11 @@ def write_record(path: Path, *, split: Path, **fields: Any) -> None:
         with suppress(metadata.PackageNotFoundError):  # run from a source tree
             versions[library] = metadata.version(library)
     record = {"format_version": FORMAT_VERSION, **fields}
-    record |= {"data_checksum": checksum(split), "versions": versions}
+    store_record(path, record | {"data_checksum": checksum(split), "versions": versions})
+
+
+def store_record(path: Path, record: dict[str, Any]) -> None:
+    """Store a record that is already complete."""
     with atomic(path) as scratch:
         scratch.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 

@@ -118,10 +118,13 @@ class Study(DataSettings):
         return self
 
     @property
+    def _selected(self) -> dict[str, Variant]:
+        return {name: self.variants[name] for name in self.models if name in self.variants}
+
+    @property
     def own_lists(self) -> dict[str, OwnLists]:
         """The selected variants that bring their own lists, with each one's file."""
-        selected = {name: self.variants[name] for name in self.models if name in self.variants}
-        return {name: v.recommendations for name, v in selected.items() if v.recommendations}
+        return {name: v.recommendations for name, v in self._selected.items() if v.recommendations}
 
     @property
     def trained(self) -> list[str]:
@@ -130,8 +133,7 @@ class Study(DataSettings):
 
     @property
     def mitigations(self) -> dict[str, Mitigation]:
-        selected = {name: self.variants[name] for name in self.models if name in self.variants}
-        return {name: v.mitigation for name, v in selected.items() if v.mitigation}
+        return {name: v.mitigation for name, v in self._selected.items() if v.mitigation}
 
     def plain_model_of(self, name: str) -> str | None:
         """The selected model that differs from this variant only in having no mitigation."""

@@ -3,13 +3,12 @@
 Each seed chooses for itself, since one seed's validation rows are another's test rows.
 """
 
-import json
 import shutil
 from pathlib import Path
 
 from recaudit.errors import InputError
 from recaudit.files import atomic
-from recaudit.runs import read_record
+from recaudit.runs import read_record, store_record
 
 
 def run(
@@ -38,5 +37,4 @@ def run(
         for run, score in zip(records, scores, strict=True)
     ]
     records[best]["mitigation"]["tried"] = tried
-    with atomic(record) as scratch:
-        scratch.write_text(json.dumps(records[best], indent=2) + "\n", encoding="utf-8")
+    store_record(record, records[best])
