@@ -62,8 +62,7 @@ def recbole_setup(table, model, folder, device="cpu", **options):
     """Stock RecBole's config, loaders and trainer on our split."""
     from recbole.config import Config
     from recbole.data import create_dataset, data_preparation
-    from recbole.trainer import Trainer
-    from recbole.utils import get_model, init_seed
+    from recbole.utils import get_model, get_trainer, init_seed
 
     from recaudit.backend import patches
 
@@ -85,7 +84,7 @@ def recbole_setup(table, model, folder, device="cpu", **options):
     dataset = create_dataset(config)
     loaders = data_preparation(config, dataset)
     network = get_model(model)(config, loaders[0].dataset).to(config["device"])
-    return config, loaders, Trainer(config, network)
+    return config, loaders, get_trainer(config["MODEL_TYPE"], model)(config, network)
 
 
 def time_recbole(table, model, device, budget):

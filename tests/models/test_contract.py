@@ -8,7 +8,7 @@ import torch
 
 from recaudit.errors import TrainingError
 from recaudit.models import registry
-from recaudit.models.base import Loss
+from recaudit.models.base import Loss, Scorer
 from recaudit.ops import jit
 from recaudit.ranking.lists import rank
 from recaudit.training.run import final_task, train
@@ -117,7 +117,7 @@ def test_values_that_are_not_finite_stop_the_run(name, crowds, monkeypatch):
 
         def broken(model):
             sound = scorer(model)
-            return sound._replace(block=lambda users: sound.block(users) * torch.nan)
+            return Scorer(lambda users: sound.block(users) * torch.nan)
 
         monkeypatch.setattr(model_class, "scorer", broken)
     with pytest.raises(TrainingError, match=r"loss is inf in epoch 1|NaN"):

@@ -76,8 +76,10 @@ def translate(name, t):
 
     if name == "NeuMF":
         return renamed(mlp("mlp", "mlp_layers", 2)) | {
-            "mf_embeddings": stacked("user_mf_embedding", "item_mf_embedding"),
-            "mlp_embeddings": stacked("user_mlp_embedding", "item_mlp_embedding"),
+            **{
+                n: t[f"{n}_embedding.weight"]
+                for n in ("user_mf", "item_mf", "user_mlp", "item_mlp")
+            },
             "output.weight": t["predict_layer.weight"],
             "output.bias": t["predict_layer.bias"],
         }

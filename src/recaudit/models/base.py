@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Strict, Training
 from recaudit.ops.dense import product
+from recaudit.ops.dot_search import DotSearch
+from recaudit.ops.topk import Best
 
 
 class Scorer(NamedTuple):
@@ -16,14 +18,16 @@ class Scorer(NamedTuple):
 
     block: Callable[[Tensor], Tensor]  # users -> a new users x items tensor
     pairs: Callable[[Tensor, Tensor], Tensor] | None = None  # if cheaper than whole rows
-    fewest_users: int = 1  # in a block, if a smaller one would be slow
+    pair_cost: int = 0  # how many cells of a block take as long as one of `pairs`
+    search: Callable[[Tensor, Best], None] | None = None  # ranks users faster, on the CPU
 
 
 def dot_scorer(users: Tensor, items: Tensor) -> Scorer:
     return Scorer(
         block=lambda ids: product(users[ids], items),
         pairs=lambda user_ids, item_ids: torch.linalg.vecdot(users[user_ids], items[item_ids]),
-        fewest_users=128,  # fewer would spend the time on reading the items' vectors
+        pair_cost=32,
+        search=DotSearch(users, items),
     )
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from recaudit.models.base import Loss
-from recaudit.models.graph import GraphRecommender
+from recaudit.models.graph import GraphRecommender, bpr
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Training, setting, tuned
 from recaudit.ops.lookup import rows
@@ -82,13 +82,13 @@ class DGCF(GraphRecommender):
         return torch.cat([users, items + self.n_users])
 
     def loss(self, batch: Batch) -> Loss:
-        final, settings = self(), self.settings
-        penalty = self.regulariser(self.embeddings, batch)
+        final, at, settings = self(), self.node_rows(batch), self.settings
+        penalty = self.regulariser(self.embeddings, at)
         if settings.n_factors > 1 and settings.cor_weight:
             sample = rows(final, self.correlation_sample())
             intents = sample.unflatten(1, (settings.n_factors, -1)).transpose(0, 1)
             penalty = penalty + settings.cor_weight * _distance_correlation(intents)
-        return self.bpr(final, batch, penalty)
+        return bpr(final, at, penalty)
 
 
 def _distance_correlation(intents: Tensor) -> Tensor:

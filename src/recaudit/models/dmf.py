@@ -15,8 +15,8 @@ from recaudit.models.base import (
 )
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Sizes, Training, setting, tuned
-from recaudit.ops.dense import MLP
 from recaudit.ops.lookup import distinct, pair_dots, rows
+from recaudit.ops.mlp import MLP
 from recaudit.ops.sparse import Sparse
 
 

@@ -8,6 +8,7 @@ from recaudit.models.base import Recommender, Scorer
 from recaudit.models.interactions import Interactions
 from recaudit.models.settings import Strict, setting
 from recaudit.ops.sparse import multiply_wide
+from recaudit.ops.sparse_product import dense_product
 
 
 class EASE(Recommender):
@@ -19,7 +20,7 @@ class EASE(Recommender):
         """P = (RᵀR + λI)⁻¹ and B_ij = −P_ij / P_jj, with B_jj = 0."""
         super().__init__(train, settings)
         self.history = train.history
-        matrix = train.audience.rows_times_sparse(train.audience.all_rows(), self.history)
+        matrix = dense_product(train.audience, self.history)
         matrix.diagonal().add_(settings.reg_weight)
         matrix = torch.linalg.cholesky(matrix)
         matrix = torch.cholesky_inverse(matrix).contiguous()

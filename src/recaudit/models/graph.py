@@ -10,6 +10,7 @@ from recaudit.models.base import Loss, NeuralRecommender, Scorer, dot_scorer
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.ops.graph import normalised_adjacency
 from recaudit.ops.lookup import pair_dots, rows
+from recaudit.ops.reach import narrowed
 from recaudit.ops.sparse import Sparse
 
 
@@ -32,19 +33,29 @@ class GraphRecommender(NeuralRecommender):
     def scorer(self) -> Scorer:
         return dot_scorer(*self().split([self.n_users, self.n_items]))
 
-    def margins(self, final: Tensor, batch: Batch) -> Tensor:
-        """s⁺ − s⁻ for each row."""
-        users, items = batch.pairs()
-        positive, negative = pair_dots(final, users, items + self.n_users).view(2, -1)
-        return positive - negative
+    def node_rows(self, batch: Batch) -> Batch:
+        """The batch as rows of a table of all nodes."""
+        return Batch(batch.users, *(items + self.n_users for items in batch[1:]))
 
-    def bpr(self, final: Tensor, batch: Batch, penalty: Tensor) -> Loss:
-        ranking = -torch.log(1e-10 + torch.sigmoid(self.margins(final, batch)))
-        return Loss(ranking, penalty, lambda count: rows(final, batch.users[:count]))
+    def focus(self, batch: Batch) -> tuple[Tensor | None, Batch]:
+        """The nodes that a batch needs, or None for all, and the batch as rows of their table."""
+        nodes, places = narrowed(torch.cat(self.node_rows(batch)), len(self.embeddings))
+        return nodes, Batch(*places.view(3, -1))
 
-    def regulariser(self, table: Tensor, batch: Batch, squared: bool = False) -> Tensor:
+    def regulariser(self, table: Tensor, at: Batch, squared: bool = False) -> Tensor:
         """λ (‖users‖ + ‖positives‖ + ‖negatives‖) / B. As in RecBole, norms are not squared."""
-        nodes = torch.cat([batch.users, *(items + self.n_users for items in batch[1:])])
-        squares = pair_dots(table, nodes, nodes).view(3, -1).sum(1)
+        places = torch.cat(at)
+        squares = pair_dots(table, places, places).view(3, -1).sum(1)
         norms = squares / 2 if squared else squares.sqrt()
-        return norms.sum() * (self.settings.reg_weight / len(batch.users))
+        return norms.sum() * (self.settings.reg_weight / len(at.users))
+
+
+def margins(final: Tensor, at: Batch) -> Tensor:
+    """s⁺ − s⁻ for each triple of rows."""
+    positive, negative = pair_dots(final, *at.pairs()).view(2, -1)
+    return positive - negative
+
+
+def bpr(final: Tensor, at: Batch, penalty: Tensor) -> Loss:
+    ranking = -torch.log(1e-10 + torch.sigmoid(margins(final, at)))
+    return Loss(ranking, penalty, lambda count: rows(final, at.users[:count]))

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 
-import torch
+from torch import Tensor
 
 from recaudit.models.base import Recommender, Scorer
 from recaudit.models.interactions import Interactions
 from recaudit.models.settings import Strict, setting
 from recaudit.ops.sparse import Sparse
-from recaudit.ops.topk import top_k
-
-_BLOCK_CELLS = 2**18  # stays in the processor's cache
+from recaudit.ops.sparse_product import dense_product, product_parts
+from recaudit.ops.topk import Best
 
 
 class ItemKNN(Recommender):
@@ -23,19 +22,18 @@ class ItemKNN(Recommender):
         super().__init__(train, settings)
         self.history, audience = train.history, train.audience
         norms = audience.row_sums().sqrt()
-        k = min(settings.k, self.n_items)
-        values = norms.new_empty(self.n_items, k)
-        neighbours = torch.empty_like(values, dtype=torch.long)
-        for items in audience.all_rows().split(max(8, _BLOCK_CELLS // self.n_items)):
-            # S_ij = r_i·r_j / (‖r_i‖ ‖r_j‖ + shrink + 1e-6), and S_jj = 0
-            similarity = audience.rows_times_sparse(items, self.history)
-            similarity /= torch.outer(norms[items], norms).add_(settings.shrink + 1e-6)
-            similarity.diagonal(int(items[0])).zero_()
-            values[items], neighbours[items] = top_k(similarity, k)
-        kept = values.nonzero(as_tuple=True)
+        items = audience.all_rows()
+        itself = Sparse.from_sorted(items, items, norms, (self.n_items, self.n_items))
+        nearest = Best(itself, min(settings.k, self.n_items))
+        for rows, shared in product_parts(audience, self.history):
+            # S_ij = r_i·r_j / (‖r_i‖ ‖r_j‖ + shrink + 1e-6), for i ≠ j
+            scale = norms[rows].index_select(0, shared.entry_rows())
+            scale.mul_(norms.index_select(0, shared.columns)).add_(settings.shrink + 1e-6)
+            nearest.take_entries(rows, shared.with_values(shared.values / scale))
+        kept = (nearest.scores > 0).nonzero(as_tuple=True)
         shape = (self.n_items, self.n_items)
         self.weights = Sparse.from_sorted(
-            kept[0].contiguous(), neighbours[kept], values[kept], shape
+            kept[0].contiguous(), nearest.columns[kept], nearest.scores[kept], shape
         ).transposed()
 
     @classmethod
@@ -44,4 +42,13 @@ class ItemKNN(Recommender):
 
     def scorer(self) -> Scorer:
         """score(u, j) = Σ_i R_ui W_ij, over the neighbours i of the candidate j."""
-        return Scorer(lambda users: self.history.rows_times_sparse(users, self.weights))
+        return Scorer(
+            block=lambda users: dense_product(self.history.select(users), self.weights),
+            search=self._search,
+        )
+
+    def _search(self, users: Tensor, best: Best) -> None:
+        # Most scores are 0. Only the first unseen items can enter a list with that score.
+        leading = best.scores.shape[1] + best.barred.starts.diff()
+        for rows, scores in product_parts(self.history.select(users), self.weights, leading):
+            best.take_entries(rows, scores)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from recaudit.models.base import Loss
-from recaudit.models.graph import GraphRecommender
+from recaudit.models.graph import GraphRecommender, bpr
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Training, setting, tuned
 from recaudit.ops.graph import layer_mean
@@ -25,10 +25,13 @@ class LightGCN(GraphRecommender):
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings, nn.init.xavier_uniform_)
 
-    def forward(self) -> Tensor:
+    def forward(self, nodes: Tensor | None = None) -> Tensor:
         """E = (E⁰ + ÂE⁰ + ... + Â^L E⁰) / (L + 1)"""
-        return layer_mean([self.graph] * self.settings.n_layers, self.embeddings)
+        return layer_mean([self.graph] * self.settings.n_layers, self.embeddings, nodes)
 
     def loss(self, batch: Batch) -> Loss:
-        penalty = self.regulariser(self.embeddings, batch, squared=self.settings.require_pow)
-        return self.bpr(self(), batch, penalty)
+        penalty = self.regulariser(
+            self.embeddings, self.node_rows(batch), self.settings.require_pow
+        )
+        nodes, at = self.focus(batch)
+        return bpr(self(nodes), at, penalty)

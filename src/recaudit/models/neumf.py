@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from recaudit.models.base import Loss, NeuralRecommender, Scorer, binary_cross_entropy, small_normal
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Sizes, Training, setting, tuned
-from recaudit.ops.dense import MLP, product
-from recaudit.ops.lookup import rows, weighted_pair_dots
-from recaudit.ops.pair_network import PairNetwork
+from recaudit.ops.dense import product
+from recaudit.ops.lookup import row_products, rows
+from recaudit.ops.mlp import MLP, Picked
+from recaudit.ops.pair_network import PAIR_COST, PairNetwork
 
 
 class NeuMF(NeuralRecommender):
@@ -30,9 +31,10 @@ class NeuMF(NeuralRecommender):
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings)
-        nodes = self.n_users + self.n_items  # users first
-        self.mf_embeddings = small_normal(nodes, settings.mf_embedding_size)
-        self.mlp_embeddings = small_normal(nodes, settings.mlp_embedding_size)
+        self.user_mf = small_normal(self.n_users, settings.mf_embedding_size)
+        self.item_mf = small_normal(self.n_items, settings.mf_embedding_size)
+        self.user_mlp = small_normal(self.n_users, settings.mlp_embedding_size)
+        self.item_mlp = small_normal(self.n_items, settings.mlp_embedding_size)
         sizes = [2 * settings.mlp_embedding_size, *settings.mlp_hidden_size]
         self.mlp = MLP(sizes, settings.dropout_prob)
         self.output = nn.Linear(settings.mf_embedding_size + sizes[-1], 1)
@@ -43,29 +45,26 @@ class NeuMF(NeuralRecommender):
     def loss(self, batch: Batch) -> Loss:
         """logit = wᵀ [p_u ⊙ q_i ; MLP([p'_u ; q'_i])] + b"""
         users, items = batch.pairs()
-        items = items + self.n_users
         mf_weight, mlp_weight = self._output_weights()
-        joined = rows(self.mlp_embeddings, torch.stack([users, items], 1).flatten())
-        logits = weighted_pair_dots(self.mf_embeddings, users, items, mf_weight)
-        logits = logits + self.mlp(joined.view(len(users), -1)) @ mlp_weight + self.output.bias
-        tables = self.mf_embeddings, self.mlp_embeddings
+        crossed = row_products(self.user_mf, users, self.item_mf, items)
+        deep = self.mlp(Picked(self.user_mlp, users), Picked(self.item_mlp, items))
+        logits = crossed @ mf_weight + deep @ mlp_weight + self.output.bias
+        tables = self.user_mf, self.user_mlp
         return Loss(
             binary_cross_entropy(logits),
             user_vectors=lambda count: torch.cat([rows(t, users[:count]) for t in tables], 1),
         )
 
     def scorer(self) -> Scorer:
-        sides = [self.n_users, self.n_items]
         mf_weight, mlp_weight = self._output_weights()
-        p, q = self.mf_embeddings.split(sides)
-        p = p * mf_weight
+        p, q = self.user_mf * mf_weight, self.item_mf
         # The first layer is a sum of a user's half and an item's half.
         first = self.mlp.layers[0]
-        user_vectors, item_vectors = self.mlp_embeddings.split(sides)
-        user_weight, item_weight = (half.contiguous() for half in first.weight.chunk(2, 1))
-        halves = product(user_vectors, user_weight, first.bias), product(item_vectors, item_weight)
+        user, item = (half.contiguous() for half in first.weight.chunk(2, 1))
+        halves = product(self.user_mlp, user, first.bias), product(self.item_mlp, item)
         deep = PairNetwork(*halves, self.mlp, mlp_weight, self.output.bias)
         return Scorer(
             block=lambda users: deep.block(users).add_(product(p[users], q)),
             pairs=lambda users, items: deep.pairs(users, items) + (p[users] * q[items]).sum(1),
+            pair_cost=PAIR_COST,
         )

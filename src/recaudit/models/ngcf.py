@@ -7,11 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from recaudit.models.base import Loss
-from recaudit.models.graph import GraphRecommender
+from recaudit.models.graph import GraphRecommender, bpr
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Sizes, Training, setting, tuned
 from recaudit.ops.dense import linear
 from recaudit.ops.dropout import dropout
+from recaudit.ops.reach import hops, picked
 from recaudit.ops.rowwise import normalise, sum_and_product
 
 
@@ -22,10 +23,10 @@ class Layer(nn.Module):
         self.weight = nn.Parameter(torch.cat(pair, 1))  # [W₁ W₂]
         self.biases = nn.Parameter(torch.zeros(2, outputs))
 
-    def forward(self, nodes: Tensor, messages: Tensor) -> Tensor:
-        """LeakyReLU((E + M) W₁ + b₁ + (E ⊙ M) W₂ + b₂)"""
+    def forward(self, nodes: Tensor, messages: Tensor, rate: float) -> Tensor:
+        """norm(dropout(LeakyReLU((E + M) W₁ + b₁ + (E ⊙ M) W₂ + b₂)))"""
         mixed = linear(sum_and_product(nodes, messages), self.weight, self.biases.sum(0))
-        return nn.functional.leaky_relu(mixed, 0.2, inplace=True)
+        return normalise(mixed, slope=0.2, rate=rate)
 
 
 class NGCF(GraphRecommender):
@@ -45,17 +46,20 @@ class NGCF(GraphRecommender):
         sizes = [settings.embedding_size, *settings.hidden_size_list]
         self.layers = nn.ModuleList(Layer(*pair) for pair in pairwise(sizes))
 
-    def forward(self) -> Tensor:
-        graph = self.graph
-        outputs: list[Tensor] = [self.embeddings]
-        if self.training and self.settings.node_dropout:
-            graph = graph.with_values(dropout(graph.values, self.settings.node_dropout))
-        rate = self.settings.message_dropout if self.training else 0
-        for layer in self.layers:
-            nodes = outputs[-1]
-            outputs.append(normalise(dropout(layer(nodes, graph @ nodes), rate)))
+    def forward(self, nodes: Tensor | None = None) -> Tensor:
+        """[E⁰ ; E¹ ; ... ; E^L]"""
+        graph, settings = self.graph, self.settings
+        if self.training and settings.node_dropout:
+            graph = graph.with_values(dropout(graph.values, settings.node_dropout))
+        rate = settings.message_dropout if self.training else 0.0
+        latest: Tensor = self.embeddings
+        outputs = [picked(latest, nodes)]
+        for layer, hop in zip(self.layers, hops([graph] * len(self.layers), nodes), strict=True):
+            latest = layer(picked(latest, hop.own), hop.graph @ latest, rate)
+            outputs.append(picked(latest, hop.wanted))
         return torch.cat(outputs, 1)
 
     def loss(self, batch: Batch) -> Loss:
-        final = self()
-        return self.bpr(final, batch, self.regulariser(final, batch))
+        nodes, at = self.focus(batch)
+        final = self(nodes)
+        return bpr(final, at, self.regulariser(final, at))

@@ -10,9 +10,10 @@ from recaudit.models.base import Loss, NeuralRecommender, Scorer, binary_cross_e
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Sizes, Training, setting, tuned
 from recaudit.ops.convolution import pooled_convolution
-from recaudit.ops.dense import MLP, product
-from recaudit.ops.lookup import distinct, rows
-from recaudit.ops.pair_network import PairNetwork
+from recaudit.ops.dense import product
+from recaudit.ops.lookup import distinct, row_products, rows
+from recaudit.ops.mlp import MLP, Picked
+from recaudit.ops.pair_network import PAIR_COST, PairNetwork
 from recaudit.ops.sparse import Sparse
 
 _NODES_AT_ONCE = 4096
@@ -39,11 +40,11 @@ class Tower(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         pooled = pooled_convolution(self.embeddings, self.neighbours[ids], self.filters, self.pool)
-        return pooled.relu_().flatten(1)
+        return pooled.flatten(1)
 
-    def of_batch(self, ids: Tensor) -> Tensor:
+    def of_batch(self, ids: Tensor) -> Picked:
         found, places = distinct(ids, len(self.neighbours))
-        return rows(self(found), places)
+        return Picked(self(found), places)
 
     def projected(self, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         """Every node's output times `weight`."""
@@ -98,12 +99,14 @@ class NNCF(NeuralRecommender):
     def loss(self, batch: Batch) -> Loss:
         """logit = wᵀ MLP([p_u ⊙ q_i ; c_u ; c_i]) + b"""
         users, items = batch.pairs()
-        p, q = rows(self.user_embeddings, users), rows(self.item_embeddings, items)
+        p, q = self.user_embeddings, self.item_embeddings
         c_u, c_i = self.user_tower.of_batch(users), self.item_tower.of_batch(items)
-        logits = self.output(self.mlp(torch.cat([p * q, c_u, c_i], 1)))
+        logits = self.output(self.mlp(row_products(p, users, q, items), c_u, c_i))
         return Loss(
             binary_cross_entropy(logits),
-            user_vectors=lambda count: torch.cat([p[:count], c_u[:count]], 1),
+            user_vectors=lambda count: torch.cat(
+                [rows(p, users[:count]), rows(c_u.table, c_u.ids[:count])], 1
+            ),
         )
 
     def scorer(self) -> Scorer:
@@ -117,4 +120,4 @@ class NNCF(NeuralRecommender):
             self.output.bias,
             crossed=(self.user_embeddings, self.item_embeddings, crossed),
         )
-        return Scorer(network.block, network.pairs)
+        return Scorer(network.block, network.pairs, pair_cost=PAIR_COST)

@@ -1,6 +1,6 @@
 """Pop: everyone gets the items with the most users in training."""
 
-from recaudit.models.base import Recommender, Scorer
+from recaudit.models.base import Recommender, Scorer, dot_scorer
 from recaudit.models.interactions import Interactions
 from recaudit.models.settings import Strict
 
@@ -11,7 +11,4 @@ class Pop(Recommender):
         self.counts = train.audience.row_sums()
 
     def scorer(self) -> Scorer:
-        return Scorer(
-            block=lambda users: self.counts.repeat(len(users), 1),
-            pairs=lambda _, items: self.counts[items],
-        )
+        return dot_scorer(self.counts.new_ones(self.n_users, 1), self.counts[:, None])

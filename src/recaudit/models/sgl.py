@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from recaudit.models.base import Loss
-from recaudit.models.graph import GraphRecommender
+from recaudit.models.graph import GraphRecommender, margins
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Training, setting, tuned
 from recaudit.ops.contrast import weighted_logsumexp
 from recaudit.ops.graph import layer_mean, normalised_adjacency, without_edges
-from recaudit.ops.lookup import distinct, rows
+from recaudit.ops.lookup import distinct, row_products, rows
 from recaudit.ops.rowwise import normalise
 from recaudit.ops.sparse import Sparse
 
@@ -58,26 +58,27 @@ class SGL(GraphRecommender):
             keep = survivors(len(history.columns), int((1 - ratio) * len(history.columns)))
         return normalised_adjacency(without_edges(history, keep))
 
-    def forward(self) -> Tensor:
-        return layer_mean([self.graph] * self.settings.n_layers, self.embeddings)
+    def forward(self, nodes: Tensor | None = None) -> Tensor:
+        return layer_mean([self.graph] * self.settings.n_layers, self.embeddings, nodes)
 
     def loss(self, batch: Batch) -> Loss:
-        final = self()
+        nodes, at = self.focus(batch)
+        final = self(nodes)
         # SGL sums over the batch where the other models take the mean.
-        ranking = len(batch.users) * nn.functional.softplus(-self.margins(final, batch))
-        first, second = (
-            normalise(layer_mean(view, self.embeddings)).split([self.n_users, self.n_items])
-            for view in self.views
-        )
-        contrast = self._info_nce(first[0], second[0], batch.users)
-        contrast = contrast + self._info_nce(first[1], second[1], batch.positives)
-        penalty = self.regulariser(self.embeddings, batch) + self.settings.ssl_weight * contrast
-        return Loss(ranking, penalty, lambda count: rows(final, batch.users[:count]))
+        ranking = len(batch.users) * nn.functional.softplus(-margins(final, at))
+        first = normalise(layer_mean(self.views[0], self.embeddings, nodes))
+        second = normalise(layer_mean(self.views[1], self.embeddings))
+        users, items = second.split([self.n_users, self.n_items])
+        contrast = self._info_nce(first, at.users, users, batch.users)
+        contrast = contrast + self._info_nce(first, at.positives, items, batch.positives)
+        penalty = self.regulariser(self.embeddings, self.node_rows(batch))
+        penalty = penalty + self.settings.ssl_weight * contrast
+        return Loss(ranking, penalty, lambda count: rows(final, at.users[:count]))
 
-    def _info_nce(self, first: Tensor, second: Tensor, nodes: Tensor) -> Tensor:
+    def _info_nce(self, first: Tensor, in_first: Tensor, second: Tensor, ids: Tensor) -> Tensor:
         """Σ_a −z¹_a·z²_a/τ + log Σ_b exp(z¹_a·z²_b/τ), each distinct a weighted by its count."""
-        ids, places = distinct(nodes, len(first))
-        counts = places.bincount(minlength=len(ids)).to(first.dtype)
-        anchors = rows(first, ids) / self.settings.ssl_tau
-        agreement = (anchors * rows(second, ids)).sum(1) @ counts
+        found, places = distinct(in_first, len(first))
+        counts = places.bincount(minlength=len(found)).to(first.dtype)
+        anchors = rows(first, found) / self.settings.ssl_tau
+        agreement = row_products(anchors, places, second, ids).sum()
         return weighted_logsumexp(anchors, counts, second) - agreement

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from recaudit.ops.reach import hops, picked
 from recaudit.ops.sparse import Sparse, multiply
 
 
@@ -21,9 +22,15 @@ def normalised_adjacency(history: Sparse) -> Sparse:
     return Sparse(starts, columns, values, len(degrees), symmetric=True)
 
 
-def layer_mean(graphs: list[Sparse], embeddings: Tensor) -> Tensor:
-    """(E + Â₁E + Â₂Â₁E + ...) / (layers + 1), for one symmetric graph per layer."""
-    return _LayerMean.apply(graphs, embeddings) if graphs else embeddings
+def layer_mean(graphs: list[Sparse], embeddings: Tensor, nodes: Tensor | None = None) -> Tensor:
+    """(E + Â₁E + Â₂Â₁E + ...) / (layers + 1) at `nodes`, for one symmetric graph per layer."""
+    if nodes is None and graphs:
+        return _LayerMean.apply(graphs, embeddings)
+    layer, total = embeddings, picked(embeddings, nodes)
+    for hop in hops(graphs, nodes):
+        layer = hop.graph @ layer
+        total = total + picked(layer, hop.wanted)
+    return total / (len(graphs) + 1)
 
 
 def without_edges(history: Sparse, keep: Tensor) -> Sparse:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from recaudit.ops import row_kernels
 from recaudit.ops.jit import compiled
-from recaudit.ops.row_kernels import width
+from recaudit.ops.vectors import width
 
 # oneDNN compiles a routine for each shape that it meets, so varying counts are rounded up.
 _COUNT_STEP = 64
@@ -25,10 +25,11 @@ def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
     return (table[left] * table[right]).sum(1)
 
 
-def weighted_pair_dots(table: Tensor, left: Tensor, right: Tensor, weight: Tensor) -> Tensor:
-    """(table[left[n]] ⊙ table[right[n]]) . weight for each n."""
-    first, second = rows(table, torch.cat([left, right])).chunk(2)
-    return (first * second) @ weight
+def row_products(left: Tensor, left_ids: Tensor, right: Tensor, right_ids: Tensor) -> Tensor:
+    """left[left_ids] ⊙ right[right_ids]"""
+    if compiled(left):
+        return _RowProducts.apply(left, left_ids, right, right_ids)
+    return left[left_ids] * right[right_ids]
 
 
 def distinct(ids: Tensor, n_ids: int) -> tuple[Tensor, Tensor]:
@@ -36,7 +37,12 @@ def distinct(ids: Tensor, n_ids: int) -> tuple[Tensor, Tensor]:
     present = torch.zeros(n_ids, dtype=torch.bool, device=ids.device).index_fill_(0, ids, True)
     found = present.nonzero().squeeze(1)
     places = (present.cumsum(0) - 1).index_select(0, ids)
-    return torch.cat([found, found[-1:].expand(-len(found) % _COUNT_STEP)]), places
+    return padded(found), places
+
+
+def padded(ids: Tensor) -> Tensor:
+    """With the last id repeated up to a round count."""
+    return torch.cat([ids, ids[-1:].expand(-len(ids) % _COUNT_STEP)])
 
 
 class _Rows(torch.autograd.Function):
@@ -51,6 +57,25 @@ class _Rows(torch.autograd.Function):
         sources = grad.contiguous(), torch.arange(count)
         row_kernels.add_rows(out, ctx.ids, grad.new_ones(count), *sources, width(out.shape[1]))
         return out, None
+
+
+class _RowProducts(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *factors: Tensor) -> Tensor:
+        ctx.save_for_backward(*factors)
+        left, ids, *_ = factors
+        out = left.new_empty(len(ids), left.shape[1])
+        row_kernels.row_products(*factors, out, width(left.shape[1]))
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        left, left_ids, right, right_ids = ctx.saved_tensors
+        for_left, for_right = torch.zeros_like(left), torch.zeros_like(right)
+        grad, size = grad.contiguous(), width(left.shape[1])
+        row_kernels.add_products(for_left, left_ids, grad, right, right_ids, size)
+        row_kernels.add_products(for_right, right_ids, grad, left, left_ids, size)
+        return for_left, None, for_right, None
 
 
 class _PairDots(torch.autograd.Function):

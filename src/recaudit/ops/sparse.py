@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import torch
-from numpy import ndarray, uint32
+from numpy import ndarray
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from recaudit.ops import row_kernels
 from recaudit.ops.jit import compiled, kernel
-from recaudit.ops.row_kernels import width
+from recaudit.ops.vectors import width
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,13 @@ class Sparse:
         """Build from entries that are already in row order."""
         starts = torch.searchsorted(rows, torch.arange(shape[0] + 1, device=rows.device))
         return cls(starts, columns.int(), values, shape[1])
+
+    @classmethod
+    def from_dense(cls, table: Tensor) -> Self:
+        """Store every cell, zeros included."""
+        rows, columns = (torch.arange(n + 1, device=table.device) for n in table.shape)
+        width = table.shape[1]
+        return cls(rows * width, columns[:-1].int().repeat(len(table)), table.flatten(), width)
 
     @property
     def n_rows(self) -> int:
@@ -49,11 +56,13 @@ class Sparse:
 
     def select(self, rows: Tensor) -> "Sparse":
         """The matrix of the given rows."""
-        lengths = self.starts[rows + 1] - self.starts[rows]
+        firsts = self.starts.index_select(0, rows)
+        lengths = self.starts.index_select(0, rows + 1) - firsts
         starts = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
-        entries = torch.repeat_interleave(self.starts[rows] - starts[:-1], lengths)
+        entries = torch.repeat_interleave(firsts - starts[:-1], lengths)
         entries += torch.arange(len(entries), device=rows.device)
-        return Sparse(starts, self.columns[entries], self.values[entries], self.n_columns)
+        columns, values = (part.index_select(0, entries) for part in (self.columns, self.values))
+        return Sparse(starts, columns, values, self.n_columns)
 
     def __matmul__(self, x: Tensor) -> Tensor:
         return _Product.apply(self, self.values, x, None)
@@ -69,18 +78,10 @@ class Sparse:
         """left[r] . right[c] for each stored entry (r, c)."""
         return _EntryDots.apply(self, left, right)
 
-    def rows_times_sparse(self, rows: Tensor, other: "Sparse") -> Tensor:
-        """self[rows] @ other as a dense block, with no gradient."""
-        if not compiled(self.values):
-            return torch.sparse.mm(self.select(rows)._to_torch(), other._to_torch()).to_dense()
-        out = self.values.new_zeros(len(rows), other.n_columns)
-        _multiply_sparse(*self._arrays(), rows, *other._arrays(), out)
-        return out
-
-    def _arrays(self) -> tuple[Tensor, Tensor, Tensor]:
+    def arrays(self) -> tuple[Tensor, Tensor, Tensor]:
         return self.starts, self.columns, self.values
 
-    def _to_torch(self) -> Tensor:
+    def to_torch(self) -> Tensor:
         places = torch.stack([self.entry_rows(), self.columns.long()])
         shape = (self.n_rows, self.n_columns)
         return torch.sparse_coo_tensor(places, self.values, shape, check_invariants=False)
@@ -101,7 +102,7 @@ def multiply(
     plus = x[:0] if plus is None else plus.contiguous()
     rows = matrix.all_rows() if rows is None else rows
     out = x.new_empty(len(rows), x.shape[1])
-    row_kernels.multiply(*matrix._arrays(), rows, x, plus, scale, out, width(x.shape[1]))
+    row_kernels.multiply(*matrix.arrays(), rows, x, plus, scale, out, width(x.shape[1]))
     return out
 
 
@@ -120,7 +121,7 @@ def multiply_transposed(matrix: Sparse, x: Tensor, rows: Tensor | None = None) -
         part = matrix if rows is None else matrix.select(rows)
         return out.index_add_(0, part.columns, part.values[:, None] * x[part.entry_rows()])
     rows = matrix.all_rows() if rows is None else rows
-    row_kernels.multiply_transposed(*matrix._arrays(), rows, x.contiguous(), out, width(x.shape[1]))
+    row_kernels.multiply_transposed(*matrix.arrays(), rows, x.contiguous(), out, width(x.shape[1]))
     return out
 
 
@@ -197,19 +198,3 @@ def _sum_rows(starts: ndarray, values: ndarray, out: ndarray) -> None:
 def _fill_rows(starts: ndarray, values: ndarray, out: ndarray) -> None:
     for row, value in enumerate(values):
         out[starts[row] : starts[row + 1]] = value
-
-
-@kernel
-def _multiply_sparse(
-    starts: ndarray, columns: ndarray, values: ndarray, rows: ndarray,
-    other_starts: ndarray, other_columns: ndarray, other_values: ndarray, out: ndarray,
-) -> None:  # fmt: skip
-    for place, row in enumerate(rows):
-        totals = out[place]
-        for entry in range(starts[row], starts[row + 1]):
-            first, last = other_starts[columns[entry]], other_starts[columns[entry] + 1]
-            # Unsigned indices spare Numba the check for negative ones.
-            targets, weights = other_columns[first:last].view(uint32), other_values[first:last]
-            weight = values[entry]
-            for n in range(len(targets)):
-                totals[targets[n]] += weight * weights[n]

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
 from recaudit.models.base import Scorer
 from recaudit.models.interactions import Interactions
 from recaudit.ops.jit import compiled
-from recaudit.ops.topk import top_k
+from recaudit.ops.sparse import Sparse
+from recaudit.ops.topk import Best
 
 _CPU_CELLS = 2**21
 _DEVICE_CELLS = 2**25
@@ -32,35 +32,23 @@ def rank(
 ) -> Iterator[Lists]:
     """Rank all unseen items, or only `candidates`. Ties go to the item with the lower index."""
     cells = _CPU_CELLS if compiled(users) else _DEVICE_CELLS
-    size = block_size or max(scorer.fewest_users, cells // seen.n_items)
+    size = block_size or max(1, cells // seen.n_items)
     for part in users.split(_USERS_YIELDED):
-        items = part.new_empty(len(part), depth)
-        scores = torch.empty_like(items, dtype=torch.float32)
-        for start in range(0, len(part), size):
-            at = slice(start, start + size)
-            if candidates is None:
-                scores[at], items[at] = _rank_unseen(scorer, part[at], seen, depth)
-            else:
-                scores[at], items[at] = _rank_candidates(scorer, part[at], candidates, depth)
-        yield Lists(part, items, scores)
+        best = Best(seen.history.select(part), depth)
+        if candidates is None and scorer.search and compiled(users):
+            scorer.search(part, best)
+        else:
+            for rows in best.barred.all_rows().split(size):
+                if candidates is None:
+                    best.take_whole(rows, scorer.block(part[rows]))
+                else:
+                    best.take_entries(rows, _candidate_scores(scorer, part[rows], candidates))
+        yield Lists(part, best.columns, best.scores)
 
 
-def _rank_unseen(
-    scorer: Scorer, users: Tensor, seen: Interactions, depth: int
-) -> tuple[Tensor, Tensor]:
-    scores, history = scorer.block(users), seen.history.select(users)
-    scores[history.entry_rows(), history.columns] = -torch.inf
-    return top_k(scores, depth)
-
-
-def _rank_candidates(
-    scorer: Scorer, users: Tensor, candidates: Interactions, depth: int
-) -> tuple[Tensor, Tensor]:
+def _candidate_scores(scorer: Scorer, users: Tensor, candidates: Interactions) -> Sparse:
     chosen = candidates.history.select(users)
     rows, items = chosen.entry_rows(), chosen.columns.long()
-    values = scorer.pairs(users[rows], items) if scorer.pairs else scorer.block(users)[rows, items]
-    places = torch.arange(len(rows), device=rows.device) - chosen.starts[rows]
-    scores = values.new_full((len(users), int(places.max()) + 1), -torch.inf)
-    scores[rows, places] = values
-    best, places = top_k(scores, depth)
-    return best, items[chosen.starts[:-1, None] + places].where(places >= 0, -1)
+    if scorer.pairs and scorer.pair_cost * len(items) < len(users) * candidates.n_items:
+        return chosen.with_values(scorer.pairs(users[rows], items))
+    return chosen.with_values(scorer.block(users)[rows, items])
