@@ -21,14 +21,14 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_record(path: Path, *, split: Path, **fields: Any) -> None:
+def write_record(path: Path, *, data_checksum: str, **fields: Any) -> None:
     """Store `fields` with the split's checksum and the versions of the libraries in use."""
     versions = {"python": platform.python_version()}
     for library in filter(sys.modules.__contains__, _LIBRARIES):
         with suppress(metadata.PackageNotFoundError):  # run from a source tree
             versions[library] = metadata.version(library)
     record = {"format_version": FORMAT_VERSION, **fields}
-    store_record(path, record | {"data_checksum": checksum(split), "versions": versions})
+    store_record(path, record | {"data_checksum": data_checksum, "versions": versions})
 
 
 def store_record(path: Path, record: dict[str, Any]) -> None:

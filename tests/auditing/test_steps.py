@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 from recaudit.auditing.settings import AuditSettings
 from recaudit.auditing.tables import Tables
 from recaudit.errors import InputError
-from recaudit.runs import write_record
+from recaudit.runs import checksum, write_record
 from recaudit.steps import audit, gather_tables, user_metrics
 from recaudit.tables import write_table
 
@@ -39,7 +39,7 @@ def run_study(folder, shop, sources, unhealthy=(), k=10):
         bad = (model, seed) in unhealthy
         health = {"beats_pop": not bad, "still_improving": bad, "epochs": 3}
         fields = {"family": MODELS[model], "health": health, "evaluation": {"negatives": None}}
-        write_record(record, split=split, **fields)
+        write_record(record, data_checksum=checksum(split), **fields)
         for paths, path in zip(files.values(), (lists, metrics, record), strict=True):
             paths.append(path)
     own, joined = ([folder / at / f"{name}.parquet" for name in Tables._fields] for at in "ab")

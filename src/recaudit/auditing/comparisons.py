@@ -7,10 +7,11 @@ import polars as pl
 
 from recaudit.auditing.arrays import Floats, divide, tabulate
 from recaudit.auditing.gaps import Columns, group_gaps
-from recaudit.auditing.groupings import UNKNOWN, Grouping, labels
+from recaudit.auditing.groupings import Grouping, labels
 from recaudit.auditing.multiplicity import holm
 from recaudit.auditing.paired import gap_change, mean_change
 from recaudit.auditing.settings import AuditSettings
+from recaudit.group_names import UNKNOWN
 from recaudit.metrics import METRICS
 
 METRIC = pl.Series("metric", METRICS)

@@ -150,7 +150,7 @@ def _lists(rows: pl.DataFrame, model: str, split: pl.DataFrame, depth: int) -> p
 
 
 def _groups(users: pl.DataFrame, ids: pl.Series, settings: Grouping, chosen: bool) -> pl.DataFrame:
-    wanted = grouper.groupings(settings).values()
+    wanted = settings.groupings.values()
     absent = sorted({column for columns in wanted for column in columns} - set(users.columns))
     if absent and (chosen or all(set(columns) & set(absent) for columns in wanted)):
         raise InputError(

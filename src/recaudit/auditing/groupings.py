@@ -9,9 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from recaudit.auditing.arrays import Bools, Floats, Ints
-
-UNKNOWN = "unknown"
-ALL = "all"
+from recaudit.group_names import ALL, UNKNOWN
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from recaudit.auditing.arrays import Bools, Floats, Ints, tabulate
 from recaudit.auditing.catalogue import Split
 from recaudit.auditing.evidence import Evidence
 from recaudit.auditing.exposure import popularity
-from recaudit.auditing.groupings import ALL, Grouping, labels
+from recaudit.auditing.groupings import Grouping, labels
 from recaudit.auditing.leakage import leakage_auc
+from recaudit.group_names import ALL
 from recaudit.metrics import METRICS
 
 _SHUFFLES, _SHUFFLES_WHEN_LARGE = 40, 10

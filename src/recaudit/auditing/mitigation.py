@@ -9,9 +9,10 @@ from recaudit.auditing import health
 from recaudit.auditing.arrays import Floats, tabulate
 from recaudit.auditing.evidence import Evidence
 from recaudit.auditing.gaps import Columns, group_gaps, group_means
-from recaudit.auditing.groupings import ALL, UNKNOWN, Grouping, everyone, labels
+from recaudit.auditing.groupings import Grouping, everyone, labels
 from recaudit.auditing.leakage import leakage_change
 from recaudit.auditing.paired import gap_change, mean_change
+from recaudit.group_names import ALL, UNKNOWN
 from recaudit.metrics import METRICS
 
 _LEAKAGE = (

@@ -7,7 +7,7 @@ from recaudit.errors import InputError
 def completed(study: Study) -> Study:
     """Add each mitigation's grouping and plain model, where the study lacks them."""
     for name, mitigation in study.mitigations.items():
-        if mitigation.columns not in [(g,) if isinstance(g, str) else g for g in study.groups]:
+        if mitigation.columns not in study.groupings.values():
             study = study.model_copy(update={"groups": (*study.groups, mitigation.columns)})
         if study.plain_model_of(name) is None:
             study = _with_plain_model(study, name)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import polars as pl
 
 from recaudit.datasets import ledger
+from recaudit.group_names import ALL
 
-ALL = "all"
 STAGES = pl.Enum(
     [
         "read",

@@ -12,15 +12,9 @@ from recaudit.datasets.settings import Grouping
 from recaudit.datasets.tables import place
 from recaudit.datasets.values import refuse_any, to_number
 from recaudit.errors import InputError
+from recaudit.group_names import UNKNOWN
 
 T = TypeVar("T")
-UNKNOWN = "unknown"
-
-
-def groupings(settings: Grouping) -> dict[str, tuple[str, ...]]:
-    """Each grouping's name and columns, in config order."""
-    chosen = [(group,) if isinstance(group, str) else group for group in settings.groups]
-    return {" x ".join(columns): columns for columns in chosen}
 
 
 def bin_labels(edges: Sequence[float]) -> list[str]:
@@ -129,7 +123,7 @@ def assign_groups(
         intersect(ids, [columns[column] for column in needed]).insert_column(
             1, pl.lit(name).alias("grouping")
         )
-        for name, needed in groupings(settings).items()
+        for name, needed in settings.groupings.items()
         if set(needed) <= set(columns)
     )
 
@@ -140,7 +134,7 @@ def refuse_crowds(
     """Thousands of groups would leave none large enough to judge, and take hours to audit."""
     known = groups.filter(pl.col("group") != UNKNOWN)
     counts = dict(known.group_by("grouping").agg(pl.col("group").n_unique()).iter_rows())
-    for name, columns in groupings(settings).items():
+    for name, columns in settings.groupings.items():
         limit = settings.max_groups * (1 if len(columns) == 1 else 10)
         if counts.get(name, 0) > limit:
             raise InputError(

@@ -168,6 +168,12 @@ class Grouping(Strict):
         description="Most groups in one column; an intersection may have ten times this.",
     )
 
+    @property
+    def groupings(self) -> dict[str, tuple[str, ...]]:
+        """Each grouping's name and columns, in config order."""
+        chosen = [(group,) if isinstance(group, str) else group for group in self.groups]
+        return {" x ".join(columns): columns for columns in chosen}
+
     def only(self, columns: tuple[str, ...]) -> Self:
         """These settings for one grouping, with nothing that concerns other columns."""
         bins, ranges = (

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import torch
 
 from recaudit.errors import InputError
+from recaudit.group_names import UNKNOWN
 from recaudit.mitigation.adversarial import Adversarial
 from recaudit.mitigation.base import Groups, Mitigated
 from recaudit.mitigation.edge_drop import EdgeDrop
@@ -31,7 +32,7 @@ _FEWEST_USERS = 10  # a smaller group's mean is mostly noise, and would always b
 
 def read_groups(table: pa.Table, split: Split) -> Groups:
     """One grouping's `user_id` and `group` columns, in the split's order of users."""
-    known = sorted(set(table["group"].unique().to_pylist()) - {"unknown"})
+    known = sorted(set(table["group"].unique().to_pylist()) - {UNKNOWN})
     if len(known) < 2:
         raise InputError(f"a mitigation needs two known groups, and this grouping has {known}")
     labels = table["group"].take(pc.index_in(split.user_ids, table["user_id"].cast(pa.string())))

@@ -1,5 +1,6 @@
 """The normaliser of a contrastive loss, without its anchors x nodes matrix."""
 
+import math
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 from recaudit.ops.dense import product
 from recaudit.ops.jit import compiled
 
+_LN_2 = math.log(2)
 _BLOCK_ROWS = 256
 _DEVICE_BLOCK_CELLS = 2**26
 
@@ -27,11 +29,11 @@ class _WeightedLogSumExp(torch.autograd.Function):
         for_nodes = nodes.new_zeros(nodes.shape[::-1])
         parts = (whole.split(step) for whole in (anchors, weights[:, None], for_anchors))
         for block, weight, for_block in zip(*parts, strict=True):
-            logits = product(block, nodes)
+            logits = product(block / _LN_2, nodes)  # torch's exp2 is 3 times as fast as its exp
             peak = logits.amax(1, keepdim=True)
-            exps = logits.sub_(peak).exp_()
+            exps = logits.sub_(peak).exp2_()
             sums = exps.sum(1, keepdim=True)
-            total += (weight * (sums.log() + peak)).sum()
+            total += (weight * (sums.log() + _LN_2 * peak)).sum()
             torch.mul(product(exps, nodes.T), weight / sums, out=for_block)
             for_nodes += product((block * (weight / sums)).T, exps.T)
         ctx.save_for_backward(for_anchors, for_nodes.T.contiguous())

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from recaudit.report.results import ALL, Results
+from recaudit.group_names import ALL
+from recaudit.report.results import Results
 
 _USERS_BY_STAGE = ("read", "kept", "evaluated")
 

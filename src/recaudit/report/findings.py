@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from recaudit.auditing.settings import AuditSettings
-from recaudit.report.results import COMPARED, MARK, MARKED, METRICS, UNKNOWN, Results, distinct
+from recaudit.group_names import UNKNOWN
+from recaudit.report.results import COMPARED, MARK, MARKED, METRICS, Results, distinct
 from recaudit.report.wording import count, group_name, listing, signed, span
 
 _NAMED = 6  # names in one sentence, beyond which the rest are counted

@@ -9,7 +9,8 @@ import polars as pl
 
 from recaudit.auditing.settings import AuditSettings
 from recaudit.datasets.settings import Core, Filters, Split
-from recaudit.report.results import ALL, MARKED, METRICS, Results, distinct
+from recaudit.group_names import ALL
+from recaudit.report.results import MARKED, METRICS, Results, distinct
 from recaudit.report.wording import count, listing, span
 
 Records = Mapping[str, Sequence[Mapping[str, Any]]]  # each model's run.json, one for each seed

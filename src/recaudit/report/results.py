@@ -7,8 +7,6 @@ from typing import Self
 
 import polars as pl
 
-ALL = "all"
-UNKNOWN = "unknown"
 METRICS = {"ndcg": "NDCG", "recall": "Recall", "precision": "Precision", "mrr": "MRR", "hit": "Hit"}
 MARK = "†"
 MARK_NOTE = f"{MARK} Did not train well: no better than Pop, or still improving at its epoch limit."

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import polars as pl
 
+from recaudit.group_names import ALL
 from recaudit.report import glossary
-from recaudit.report.results import ALL, COMPARED, MARKED, MEASURABLE, METRICS, Results
+from recaudit.report.results import COMPARED, MARKED, MEASURABLE, METRICS, Results
 
 _CHOICE = ["dataset", "metric", "k", "grouping"]
 _POINTS = 80  # to a training curve

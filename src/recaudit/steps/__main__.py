@@ -4,6 +4,7 @@ STEP is the JSON that `recaudit.workflow.commands` builds. Run as a file, this u
 that it lies in, installed or not, so a job runs the very code whose digest the rule recorded.
 """
 
+import gc
 import json
 import os
 import sys
@@ -26,7 +27,11 @@ def main() -> None:
     arguments = step["arguments"] | json.load(sys.stdin)
     if "gpus" in arguments:  # before the step imports torch
         import_module("recaudit.workflow.gpus").confine(**arguments.pop("gpus"))
+    # Imports make no garbage, yet the collector would search them again and again, and at exit.
+    gc.disable()
     run = import_module(f"recaudit.steps.{step['name']}").run
+    gc.freeze()
+    gc.enable()
     try:
         validate_call(run)(**arguments)
     except (errors.RecauditError, OSError) as error:

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import polars as pl
 
-from recaudit.datasets.accounting import ALL, remarks, tally
+from recaudit.datasets.accounting import remarks, tally
 from recaudit.datasets.attributes import read_attributes
-from recaudit.datasets.grouping import UNKNOWN, assign_groups, groupings, refuse_crowds
+from recaudit.datasets.grouping import assign_groups, refuse_crowds
 from recaudit.datasets.settings import Grouping, Interactions, Table
 from recaudit.errors import InputError
 from recaudit.files import atomic
+from recaudit.group_names import ALL, UNKNOWN
 
 
 def run(
@@ -25,7 +26,7 @@ def run(
     book = pl.read_parquet(ledger, glob=False)
     # Users whom the filters drop are grouped too, to show whom the filters fall on.
     ids = book["user_id"].drop_nulls().unique().sort()
-    wanted = groupings(settings)
+    wanted = settings.groupings
     names = list(dict.fromkeys(column for columns in wanted.values() for column in columns))
     found = read_attributes(users, table, names, ids)
     lacking = {

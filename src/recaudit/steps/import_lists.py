@@ -40,7 +40,7 @@ def run(
         _NO_TRAINING.to_frame().write_parquet(scratch)
     write_record(
         record,
-        split=split,
+        data_checksum=checksum(split),
         model="recommendations",
         family="other",
         seed=seed,

@@ -54,6 +54,7 @@ def run(
         "evaluation": asdict(evaluation),
         **(further or {}),
     }
+    described["data_checksum"] = checksum(split)
     columns = ["user_id", "item_id", "part"]
     data = Split.from_table(pq.ParquetFile(split, read_dictionary=columns).read(columns), where)
     progress, recipe = Progress(label), recipe_for(data)
@@ -66,7 +67,7 @@ def run(
             negatives=evaluation.negatives,
             recipe=recipe,
             memory_limit=memory_limit_mb and memory_limit_mb * 10**6,
-            checkpoint=Checkpoint(checkpoint, _fingerprint(described, split, model_class)),
+            checkpoint=Checkpoint(checkpoint, _fingerprint(described, model_class)),
             report=progress.trained,
         )
         lists = final_task(data, evaluation.negatives, seed).lists(result.model, evaluation.depth)
@@ -81,17 +82,17 @@ def run(
         pq.write_table(history_table(result.history), scratch)
     seconds = round(time.perf_counter() - started, 2)
     outcome = {"device": str(where), "seconds": seconds, "health": result.health}
-    write_record(record, split=split, **described, **outcome, **recipe.findings(result))
+    write_record(record, **described, **outcome, **recipe.findings(result))
     checkpoint.unlink(missing_ok=True)
     progress.finished(result.health, seconds)
 
 
-def _fingerprint(described: dict[str, Any], split: Path, model_class: type) -> str:
+def _fingerprint(described: dict[str, Any], model_class: type) -> str:
     """Settings, data and code: a checkpoint is good only while all three stay the same."""
     modules = [
         module
         for name, module in sorted(sys.modules.items())
         if name.startswith("recaudit.") or name == model_class.__module__
     ]
-    files = [split, *(Path(module.__file__) for module in modules if module.__file__)]
+    files = [Path(module.__file__) for module in modules if module.__file__]
     return hashlib.sha256(repr((described, [checksum(f) for f in files])).encode()).hexdigest()

@@ -5,9 +5,9 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from recaudit.group_names import UNKNOWN
 from recaudit.report.charts import theme
 from recaudit.report.charts.chart import GROUP, USERS, Chart, Field, label_width, rows, single
-from recaudit.report.results import UNKNOWN
 
 _COLOUR = alt.condition(
     f"datum.group === '{UNKNOWN}'", alt.value(theme.FAINT), alt.value(theme.BLUE)
