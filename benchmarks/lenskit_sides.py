@@ -1,4 +1,4 @@
-"""CPU seconds to fit a model and list 100 items for every user: `SIDE SPLIT MODEL`.
+"""CPU seconds to fit a model, and to list 100 items for every user: `SIDE SPLIT MODEL`.
 
 Imports are left out. LightGCN gets LensKit's default batch and the same width, layers and epochs.
 """
@@ -19,7 +19,7 @@ def lenskit_job(model):
     from lenskit.knn import ItemKNNScorer
     from lenskit.pipeline import topn_pipeline
 
-    def job(table):
+    def fit(table):
         rows = table.filter(pc.field("part") == "train").select(["user_id", "item_id"])
         data = from_interactions_df(rows.to_pandas())
         if model == "ItemKNN":
@@ -30,9 +30,9 @@ def lenskit_job(model):
             )
         pipeline = topn_pipeline(scorer)
         pipeline.train(data)
-        return len(recommend(pipeline, data.users.ids().tolist(), DEPTH, n_jobs=1))
+        return lambda: recommend(pipeline, data.users.ids().tolist(), DEPTH, n_jobs=1)
 
-    return job
+    return fit
 
 
 def our_job(model):
@@ -47,7 +47,7 @@ def our_job(model):
     tune_process()
     kind = registry.load(model)
 
-    def job(table):
+    def fit(table):
         split = Split.from_table(table)
         if model == "ItemKNN":
             network = kind(split.train, kind.Settings(k=NEIGHBOURS))
@@ -56,15 +56,18 @@ def our_job(model):
             regime, optimiser = Regime(network, split.train), Adam(network.parameters(), 0.01)
             for _ in range(EPOCHS):
                 run_epoch(regime, optimiser)
-        return [split.table(part) for part in Task(split.train, split.test).lists(network, DEPTH)]
+        task = Task(split.train, split.test)
+        return lambda: [split.table(part) for part in task.lists(network, DEPTH)]
 
-    return job
+    return fit
 
 
 name, split, model = sys.argv[1:]
 table = pq.read_table(split)
-job = (lenskit_job if name == "lenskit" else our_job)(model)
-job(table.slice(0, 2000))  # both sides load their compiled code first
+fit = (lenskit_job if name == "lenskit" else our_job)(model)
+fit(table.slice(0, 2000))()  # both sides load their compiled code first
 started = time.process_time()
-job(table)
-print(time.process_time() - started)
+make_lists = fit(table)
+fitted = time.process_time()
+make_lists()
+print([fitted - started, time.process_time() - fitted])

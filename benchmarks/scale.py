@@ -18,6 +18,7 @@ STUDY = {
     "datasets": ["lastfm-360k"],
     "models": ["ItemKNN", "LightGCN"],
     "seeds": [1],
+    "k": [10, 20, 100],
     "training": {"epochs": 1},
 }
 STAGES = {

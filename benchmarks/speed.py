@@ -11,13 +11,13 @@ SPLIT is a file of a study, such as data/prepared/ml-100k/splits/seed-1.parquet.
 import argparse
 import json
 import os
-import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from recaudit.runs import checksum
 
 HERE = Path(__file__).parent
 TRAINED = ["LightGCN", "NGCF", "SGL", "DGCF", "DMF", "NeuMF", "NNCF"]
@@ -55,51 +55,66 @@ def epochs(given):
 
 
 def lenskit(given):
-    row("model", "LensKit, s", "recaudit, s", "ratio")
+    row("model", "LensKit, s", "recaudit, s", "ratio", "ratio of fits")
     for model in ("ItemKNN", "LightGCN"):
         theirs = side(
             "lenskit_sides.py", "lenskit", given.split, model, python=given.lenskit_python
         )
         ours = side("lenskit_sides.py", "recaudit", given.split, model)
-        row(model, f"{theirs:.3g}", f"{ours:.3g}", f"{theirs / ours:.1f}")
+        cells = [f"{fit:.3g} + {lists:.3g}" for fit, lists in (theirs, ours)]
+        row(model, *cells, f"{sum(theirs) / sum(ours):.1f}", f"{theirs[0] / ours[0]:.1f}")
+    print("Fit + lists.")
+
+
+def our_study(folder):
+    """Wall and CPU seconds of the default study from nothing, with no kernel compiled yet."""
+    command = [sys.executable, "-m", "snakemake", "--cores", "8", "--quiet", "all"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
+    before = os.times()
+    subprocess.run([*command, "--directory", folder], cwd=HERE.parent, env=environment, check=True)
+    spent = os.times_result(now - then for now, then in zip(os.times(), before, strict=True))
+    return spent.elapsed, spent.children_user + spent.children_system
+
+
+def recbole_run(folder, keep, model, seed):
+    """RecBole's runs take hours, so each answer is kept, and used again for the same split."""
+    split = folder / f"data/prepared/ml-100k/splits/seed-{seed}.parquet"
+    answer = keep / f"{model}-{seed}-{checksum(split)[:12]}.json"
+    if not answer.exists():
+        keep.mkdir(parents=True, exist_ok=True)
+        answer.write_text(json.dumps(side("recbole_run.py", split, model, seed)))
+    return json.loads(answer.read_text())
+
+
+def our_run(folder, model, seed):
+    import polars as pl
+
+    run = f"ml-100k/{model}/seed-{seed}"
+    job = pl.read_csv(folder / f"logs/train/{run}.tsv", separator="\t")
+    scores = pl.read_parquet(folder / f"results/runs/{run}/user_metrics.parquet")
+    epochs = pl.read_parquet(folder / f"results/runs/{run}/training.parquet").height
+    return {"seconds": job["s"].item(), "epochs": epochs, "ndcg": scores["ndcg"].mean()}
 
 
 def study(given):
-    import polars as pl
-
-    models = given.models or ["ItemKNN", *TRAINED]
     with tempfile.TemporaryDirectory() as scratch:
-        folder, started = Path(scratch), time.perf_counter()
-        command = [sys.executable, "-m", "snakemake", "--cores", "8", "--quiet", "all"]
-        subprocess.run([*command, "--directory", folder], cwd=HERE.parent, check=True)
-        wall, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-        ours = usage.ru_utime + usage.ru_stime
-        print(f"recaudit's whole study: {wall:.0f} s, {ours:.0f} CPU s")
-        means = pl.read_parquet(folder / "results/overall.parquet").filter(metric="ndcg", k=10)
-        row("model", "RecBole, CPU s", "RecBole, NDCG@10", "recaudit, NDCG@10")
-        total = 0.0
-        for model in models:
-            runs = [
-                side(
-                    "recbole_run.py",
-                    folder / f"data/prepared/ml-100k/splits/seed-{n}.parquet",
-                    model,
-                    n,
-                )
-                for n in (1, 2, 3)
+        folder = Path(scratch)
+        wall, ours = our_study(folder)
+        print(f"recaudit's whole study: {wall:.0f} s, {ours:.0f} CPU s", flush=True)
+        row("model", "RecBole: CPU s, epochs, NDCG@10", "recaudit: s, epochs, NDCG@10")
+        theirs = 0.0
+        for model in given.models or ["ItemKNN", *TRAINED]:
+            sides = (
+                [recbole_run(folder, given.keep or folder, model, seed) for seed in given.seeds],
+                [our_run(folder, model, seed) for seed in given.seeds],
+            )
+            means = [
+                {key: statistics.mean(r[key] for r in runs) for key in runs[0]} for runs in sides
             ]
-            seconds, ndcg = (
-                sum(r["seconds"] for r in runs),
-                statistics.mean(r["ndcg"] for r in runs),
-            )
-            row(
-                model,
-                f"{seconds:.0f}",
-                f"{ndcg:.3f}",
-                f"{means.filter(model=model)['mean'].item():.3f}",
-            )
-            total += seconds
-    print(f"RecBole's runs: {total:.0f} CPU s, or {total / ours:.1f} times our whole study")
+            row(model, *("{seconds:.0f}, {epochs:.0f}, {ndcg:.3f}".format(**m) for m in means))
+            theirs += means[0]["seconds"]
+    print(f"Means of seeds {given.seeds}. RecBole takes {theirs:.0f} CPU s for one seed.")
+    print(f"Three seeds at that rate are {3 * theirs / ours:.1f} times our whole study.")
 
 
 if __name__ == "__main__":
@@ -114,6 +129,10 @@ if __name__ == "__main__":
     parser.add_argument(
         "--budget", type=float, default=4, help="seconds before extrapolating a pass"
     )
+    parser.add_argument(
+        "--seeds", nargs="+", type=int, default=[1, 2, 3], help="RecBole's, in the study"
+    )
+    parser.add_argument("--keep", type=Path, help="a folder for RecBole's answers, to resume from")
     parser.add_argument("--lenskit-python", default=sys.executable, help="a Python with LensKit")
     given = parser.parse_args()
     if given.what != "study" and not given.split:

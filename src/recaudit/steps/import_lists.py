@@ -9,7 +9,7 @@ from recaudit.datasets.lists import clean_lists, read_lists
 from recaudit.datasets.settings import OwnLists
 from recaudit.errors import InputError
 from recaudit.files import atomic
-from recaudit.runs import write_record
+from recaudit.runs import checksum, write_record
 
 _NO_TRAINING = pl.Schema(
     {"epoch": pl.Int64()} | dict.fromkeys(["loss", "valid_ndcg", "seconds"], pl.Float64())

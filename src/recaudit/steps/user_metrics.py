@@ -17,4 +17,4 @@ def run(*, recommendations: Path, split: Path, k: list[int], metrics: Path) -> N
     )
     scores = user_metrics(pl.scan_parquet(recommendations, glob=False), test, k)
     with atomic(metrics) as scratch:
-        scores.write_parquet(scratch)
+        scores.write_parquet(scratch, compression_level=1)

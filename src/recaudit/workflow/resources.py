@@ -11,7 +11,7 @@ from snakemake.utils import available_cpu_count
 from recaudit.models import registry
 
 # Relative training times. The slowest start first, so that no core ends up waiting for one.
-_COST = {"DGCF": 10, "SGL": 8, "NNCF": 6, "NGCF": 4}
+_COST = {"NNCF": 12, "DGCF": 10, "SGL": 8, "NGCF": 4}
 _EASE_MB_PER_ITEM_PAIR = 14e-6  # three float32 matrices, and room to spare
 
 Amount = Callable[..., int]
