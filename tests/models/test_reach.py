@@ -8,7 +8,7 @@ from recaudit.models.interactions import Batch, Interactions
 from recaudit.ops import reach
 
 
-@pytest.mark.parametrize("share", [0.1, 0.25, 0.9], ids=["last-layer", "some", "all-layers"])
+@pytest.mark.parametrize("share", [0.15, 0.5, 9], ids=["last-layer", "some", "all-layers"])
 @pytest.mark.parametrize(
     ("name", "settings"),
     [

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from recaudit.models.base import Loss, NeuralRecommender, Scorer, dot_scorer
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.ops.graph import normalised_adjacency
-from recaudit.ops.lookup import pair_dots, rows
+from recaudit.ops.lookup import pair_dots, rows, squared_lengths
 from recaudit.ops.reach import narrowed
 from recaudit.ops.sparse import Sparse
 
@@ -39,13 +39,12 @@ class GraphRecommender(NeuralRecommender):
 
     def focus(self, batch: Batch) -> tuple[Tensor | None, Batch]:
         """The nodes that a batch needs, or None for all, and the batch as rows of their table."""
-        nodes, places = narrowed(torch.cat(self.node_rows(batch)), len(self.embeddings))
+        nodes, places = narrowed(torch.cat(self.node_rows(batch)), self.graph)
         return nodes, Batch(*places.view(3, -1))
 
     def regulariser(self, table: Tensor, at: Batch, squared: bool = False) -> Tensor:
         """λ (‖users‖ + ‖positives‖ + ‖negatives‖) / B. As in RecBole, norms are not squared."""
-        places = torch.cat(at)
-        squares = pair_dots(table, places, places).view(3, -1).sum(1)
+        squares = squared_lengths(table, torch.cat(at)).view(3, -1).sum(1)
         norms = squares / 2 if squared else squares.sqrt()
         return norms.sum() * (self.settings.reg_weight / len(at.users))
 

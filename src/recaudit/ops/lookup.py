@@ -25,6 +25,14 @@ def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
     return (table[left] * table[right]).sum(1)
 
 
+def squared_lengths(table: Tensor, ids: Tensor) -> Tensor:
+    """‖table[ids[n]]‖² for each n."""
+    if len(ids) < len(table):
+        return pair_dots(table, ids, ids)
+    every = torch.arange(len(table), device=ids.device)
+    return pair_dots(table, every, every).index_select(0, ids)
+
+
 def row_products(left: Tensor, left_ids: Tensor, right: Tensor, right_ids: Tensor) -> Tensor:
     """left[left_ids] ⊙ right[right_ids]"""
     if compiled(left):

@@ -13,7 +13,9 @@ from recaudit.ops.jit import compiled
 from recaudit.ops.lookup import distinct, rows
 from recaudit.ops.sparse import Sparse
 
-_WORTHWHILE = 0.6  # above this share of the nodes, taking all of them is faster
+# Times, as multiples of one edge of the whole graph. An edge of a part must be picked out first.
+_NODE_COST, _PICKED_EDGE_COST = 12, 3
+_WORTHWHILE = 0.9  # of the whole graph's time
 
 
 class Hop(NamedTuple):
@@ -28,11 +30,14 @@ def picked(table: Tensor, ids: Tensor | None) -> Tensor:
     return table if ids is None else rows(table, ids)
 
 
-def narrowed(ids: Tensor, n_nodes: int) -> tuple[Tensor | None, Tensor]:
+def narrowed(ids: Tensor, graph: Sparse) -> tuple[Tensor | None, Tensor]:
     """The nodes of a table that covers `ids`, or None for all nodes, and each id's row in it."""
-    if compiled(ids):  # elsewhere, counting them would make the device wait
-        nodes, places = distinct(ids, n_nodes)
-        if len(nodes) < _WORTHWHILE * n_nodes:
+    # Counting would make a GPU wait, and so many ids would leave few nodes out.
+    if compiled(ids) and len(ids) < 2 * graph.n_rows:
+        nodes, places = distinct(ids, graph.n_rows)
+        edges = int(graph.starts.diff().index_select(0, nodes).sum())
+        part = _NODE_COST * len(nodes) + _PICKED_EDGE_COST * edges
+        if part < _WORTHWHILE * (_NODE_COST * graph.n_rows + len(graph.columns)):
             return nodes, places
     return None, ids
 
@@ -47,7 +52,7 @@ def hops(graphs: list[Sparse], nodes: Tensor | None) -> list[Hop]:
             continue
         part, inputs, own = graph.select(nodes), None, nodes
         if len(found) + 1 < len(graphs):
-            inputs, places = narrowed(torch.cat([nodes, part.columns]), graph.n_columns)
+            inputs, places = narrowed(torch.cat([nodes, part.columns]), graph)
             if inputs is not None:
                 own, columns = places.split([len(nodes), len(part.columns)])
                 part = replace(part, columns=columns.int(), n_columns=len(inputs))

@@ -46,15 +46,15 @@ def run(
     where = choose_device(device)
     model_class = registry.load(model)
     chosen = TypeAdapter(model_class.Settings).validate_python(settings)
-    described = {
+    described: dict[str, Any] = {
         "model": model,
         "family": registry.entry(model).family,
         "seed": seed,
         "settings": asdict(chosen),
         "evaluation": asdict(evaluation),
+        "data_checksum": checksum(split),
         **(further or {}),
     }
-    described["data_checksum"] = checksum(split)
     columns = ["user_id", "item_id", "part"]
     data = Split.from_table(pq.ParquetFile(split, read_dictionary=columns).read(columns), where)
     progress, recipe = Progress(label), recipe_for(data)
@@ -81,7 +81,7 @@ def run(
     with atomic(training) as scratch:
         pq.write_table(history_table(result.history), scratch)
     seconds = round(time.perf_counter() - started, 2)
-    outcome = {"device": str(where), "seconds": seconds, "health": result.health}
+    outcome: dict[str, Any] = {"device": str(where), "seconds": seconds, "health": result.health}
     write_record(record, **described, **outcome, **recipe.findings(result))
     checkpoint.unlink(missing_ok=True)
     progress.finished(result.health, seconds)
