@@ -14,7 +14,8 @@ from recaudit.ops.dense import product
 from recaudit.ops.lookup import padded
 from recaudit.ops.topk import Best
 
-_USERS_AT_ONCE, _ITEMS_AT_ONCE = 512, 512  # their scores stay in the processor's cache
+_USERS_AT_ONCE, _ITEMS_AT_ONCE = 512, 2048  # their scores stay in the processor's cache
+_FIRST_ITEMS = 512  # on long-tailed data, these alone settle many lists
 _ROUNDING = 1.001  # more than float32 can add to a dot product of 4,096 terms
 
 
@@ -27,8 +28,9 @@ class DotSearch:
     def _longest_first(self) -> list[tuple[float, Tensor, Tensor]]:
         """Parts of the items: the greatest length, the ids and the vectors."""
         lengths, order = _lengths(self.items).sort(descending=True, stable=True)
-        parts = (whole.split(_ITEMS_AT_ONCE) for whole in (order.int(), self.items[order]))
-        return list(zip(lengths[::_ITEMS_AT_ONCE].tolist(), *parts, strict=True))
+        starts = list(range(_FIRST_ITEMS, len(order), _ITEMS_AT_ONCE))
+        parts = (whole.tensor_split(starts) for whole in (order.int(), self.items[order]))
+        return list(zip(lengths[[0, *starts]].tolist(), *parts, strict=True))
 
     def __call__(self, users: Tensor, best: Best) -> None:
         vectors = self.users[users]
