@@ -81,7 +81,6 @@ def recbole_run(folder, keep, model, seed):
     split = folder / f"data/prepared/ml-100k/splits/seed-{seed}.parquet"
     answer = keep / f"{model}-{seed}-{checksum(split)[:12]}.json"
     if not answer.exists():
-        keep.mkdir(parents=True, exist_ok=True)
         answer.write_text(json.dumps(side("recbole_run.py", split, model, seed)))
     return json.loads(answer.read_text())
 
@@ -98,14 +97,16 @@ def our_run(folder, model, seed):
 
 def study(given):
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
+        keep = (given.keep or Path(scratch)).resolve()
+        keep.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix="study-", dir=keep))
         wall, ours = our_study(folder)
         print(f"recaudit's whole study: {wall:.0f} s, {ours:.0f} CPU s", flush=True)
         row("model", "RecBole: CPU s, epochs, NDCG@10", "recaudit: s, epochs, NDCG@10")
         theirs = 0.0
         for model in given.models or ["ItemKNN", *TRAINED]:
             sides = (
-                [recbole_run(folder, given.keep or folder, model, seed) for seed in given.seeds],
+                [recbole_run(folder, keep, model, seed) for seed in given.seeds],
                 [our_run(folder, model, seed) for seed in given.seeds],
             )
             means = [
@@ -132,7 +133,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--seeds", nargs="+", type=int, default=[1, 2, 3], help="RecBole's, in the study"
     )
-    parser.add_argument("--keep", type=Path, help="a folder for RecBole's answers, to resume from")
+    parser.add_argument("--keep", type=Path, help="where to keep our study, and RecBole's answers")
     parser.add_argument("--lenskit-python", default=sys.executable, help="a Python with LensKit")
     given = parser.parse_args()
     if given.what != "study" and not given.split:
