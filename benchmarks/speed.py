@@ -128,7 +128,7 @@ if __name__ == "__main__":
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument(
-        "--budget", type=float, default=4, help="seconds before extrapolating a pass"
+        "--budget", type=float, default=170, help="seconds before extrapolating a pass"
     )
     parser.add_argument(
         "--seeds", nargs="+", type=int, default=[1, 2, 3], help="RecBole's, in the study"
