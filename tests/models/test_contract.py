@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from functools import cache
+from itertools import product
 
 import pytest
 import torch
@@ -59,8 +60,9 @@ def test_row_order_does_not_matter(name, tastes, crowds):
 def test_block_size_does_not_matter(name, fitted, crowds):
     scorer, users = fitted(name).model.eval().scorer(), torch.arange(crowds.train.n_users)
     whole = scorer.block(users)
-    for size in (1, 7):
-        for block in rank(scorer, users, crowds.train, 10, block_size=size):
+    # A scorer's own search takes no block size, so the blocks are also ranked without it.
+    for route, size in product((scorer, scorer._replace(search=None)), (1, 7)):
+        for block in rank(route, users, crowds.train, 10, block_size=size):
             expected = whole[block.users].gather(1, block.items)
             torch.testing.assert_close(block.scores, expected, rtol=1e-4, atol=1e-5)
 

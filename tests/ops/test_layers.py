@@ -51,7 +51,7 @@ def test_normalising_after_an_activation_and_dropout():
 
 
 @pytest.mark.usefixtures("lanes")
-@pytest.mark.parametrize("widths", [(12, 128), (7, 64), (8, 20)])
+@pytest.mark.parametrize("widths", [(12, 128), (128, 12), (7, 64), (8, 20)])
 def test_outer_sums(widths):
     left, right = (torch.randn(150, width) for width in widths)
     torch.testing.assert_close(outer_sum(left, right), left.T @ right, rtol=1e-4, atol=1e-4)

@@ -29,8 +29,9 @@ def leakage_change(
     """Rows: both AUCs, their difference, and its paired 95% interval (DeLong et al. 1988)."""
     first, second = (_cross_validated(items, member, seed) for items in (before, after))
     (wins, rivals), (later_wins, _) = _wins(*first), _wins(*second)
-    aucs = auc_within_folds(*first), auc_within_folds(*second)
-    change, inside = aucs[1] - aucs[0], first[1]
+    inside = first[1]
+    aucs = _auc(wins, rivals, inside), _auc(later_wins, rivals, inside)
+    change = aucs[1] - aucs[0]
     influence = divide(later_wins - wins - change * rivals, (rivals * inside).sum(axis=0))
     reach = Z95 * np.linalg.norm(influence, axis=0)
     return np.stack([*aucs, change, change - reach, change + reach])
@@ -79,7 +80,10 @@ def auc_within_folds(scores: Floats, member: Bools, folds: Ints) -> Floats:
 
     Pairs across folds would compare two classifiers, which biases a small group's AUC down.
     """
-    wins, rivals = _wins(scores, member, folds)
+    return _auc(*_wins(scores, member, folds), member)
+
+
+def _auc(wins: Floats, rivals: Floats, member: Bools) -> Floats:
     return divide((wins * member).sum(axis=0), (rivals * member).sum(axis=0))
 
 

@@ -30,6 +30,8 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = 
 
 def outer_sum(left: Tensor, right: Tensor) -> Tensor:
     """left.T @ right, outside autograd. oneDNN would need one of them copied and transposed."""
+    if right.shape[1] % vectors.LANES and not left.shape[1] % vectors.LANES:
+        return outer_sum(right, left).T
     if not compiled(left) or left.shape[1] % 4 or right.shape[1] % vectors.LANES:
         return left.T @ right
     out = left.new_zeros(left.shape[1], right.shape[1])
@@ -69,8 +71,6 @@ class _Linear(torch.autograd.Function):
         else:
             incoming, grad, for_bias = grad, torch.empty_like(grad), grad.new_zeros(len(weight))
             _gate(incoming, out, 1 / (1 - ctx.rate), grad, for_bias, width(len(weight)))
-        if x.shape[1] % vectors.LANES:
-            return product(grad, weight.T), outer_sum(x, grad).T, for_bias, None, None
         return product(grad, weight.T), outer_sum(grad, x), for_bias, None, None
 
 

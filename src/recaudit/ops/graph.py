@@ -24,7 +24,7 @@ def normalised_adjacency(history: Sparse) -> Sparse:
 
 def layer_mean(graphs: list[Sparse], embeddings: Tensor, nodes: Tensor | None = None) -> Tensor:
     """(E + Â₁E + Â₂Â₁E + ...) / (layers + 1) at `nodes`, for one symmetric graph per layer."""
-    if nodes is None and graphs:
+    if nodes is None and graphs and all(graph is graphs[0] for graph in graphs):
         return _LayerMean.apply(graphs, embeddings)
     layer, total = embeddings, picked(embeddings, nodes)
     for hop in hops(graphs, nodes):
@@ -54,19 +54,13 @@ def _horner(graphs: list[Sparse], x: Tensor) -> Tensor:
 
 
 class _LayerMean(torch.autograd.Function):
-    """The map is linear, so the backward pass needs none of the layers' outputs."""
+    """With one graph for all layers the map is symmetric, so it is its own backward pass."""
 
     @staticmethod
     def forward(ctx: Any, graphs: list[Sparse], embeddings: Tensor) -> Tensor:
         ctx.graphs = graphs
-        if all(graph is graphs[0] for graph in graphs):
-            return _horner(graphs, embeddings)
-        layer, total = embeddings, embeddings.clone()
-        for graph in graphs:
-            layer = multiply(graph, layer)
-            total += layer
-        return total.div_(len(graphs) + 1)
+        return _horner(graphs, embeddings)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
-        return None, _horner(ctx.graphs[::-1], grad)
+        return None, _horner(ctx.graphs, grad)
