@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 .PHONY: run test lint install config-docs
 
 run: $(INSTALLED)
-	$(BIN)/snakemake --cores 8 $(ARGS)
+	@$(BIN)/recaudit $(ARGS)
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)

@@ -1,24 +1,34 @@
-# Which groups of users does a recommender serve worse, by how much, and is the gap real?
-# fetch -> prepare -> split -> train -> user metrics -> audit -> figures and report
+# Which groups of users does a recommender serve worse, is the gap real, why, and what helps?
+# fetch -> prepare -> split -> train | import -> re-rank -> user metrics -> audit -> report
 
 
 include: "rules/common.smk"
 include: "rules/data.smk"
 include: "rules/training.smk"
+include: "rules/lists.smk"
 include: "rules/audit.smk"
-include: "rules/mitigation.smk"
 include: "rules/report.smk"
 
 
 rule all:
     default_target: True
     input:
-        DATA_TABLES,
         TABLES,
         REPORT,
 
 
 rule tables:
     input:
-        DATA_TABLES,
         TABLES,
+
+
+# Fails whenever the candidate of `release` does, so it has no output that could be up to date.
+rule check:
+    input:
+        TABLES,
+        REPORT,
+    localrule: True
+    params:
+        **session.check_params(plan),
+    shell:
+        "{params.verdict}"

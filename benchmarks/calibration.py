@@ -14,15 +14,15 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-
 from recaudit.auditing.adjustment import adjusted_gaps
 from recaudit.auditing.catalogue import Catalogue, Split
 from recaudit.auditing.gaps import judge
 from recaudit.auditing.groupings import Grouping, align
 from recaudit.auditing.paired import mean_change
 from recaudit.auditing.samples import against_others, total
-from recaudit.auditing.settings import AuditSettings
 from recaudit.auditing.shuffles import shuffled_totals
+
+from recaudit.auditing.settings import AuditSettings
 from recaudit.metrics import METRICS
 
 SIZES = (10, 30, 300)

@@ -64,7 +64,7 @@ def recbole_setup(table, model, folder, device="cpu", **options):
     from recbole.data import create_dataset, data_preparation
     from recbole.utils import get_model, get_trainer, init_seed
 
-    from recaudit.backend import patches
+    from recaudit.models.recbole import patches
 
     warnings.simplefilter("ignore")
     patches.apply()
@@ -141,12 +141,12 @@ def recbole_defaults(model):
 
 def time_ours(table, model, device, budget):
     from recaudit.models import registry
-    from recaudit.ranking.task import Task
     from recaudit.training.adam import Adam
     from recaudit.training.loop import run_epoch
     from recaudit.training.machine import tune_process
     from recaudit.training.regime import Regime
-    from recaudit.training.split import Split
+    from recaudit.training.task import Task
+    from recaudit.training.tensor_split import Split
 
     class Limited(Regime):
         def batches(self):

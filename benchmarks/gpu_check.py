@@ -17,9 +17,9 @@ from recaudit.models import registry
 from recaudit.models.base import NeuralRecommender
 from recaudit.models.interactions import Batch
 from recaudit.ops import jit
+from recaudit.training.fitting import final_task, train
 from recaudit.training.machine import choose_device, tune_process
-from recaudit.training.run import final_task, train
-from recaudit.training.split import Split
+from recaudit.training.tensor_split import Split
 
 # Devices draw different random numbers, so the comparison switches off what draws any.
 NO_CHANCE = dict.fromkeys(

@@ -37,12 +37,12 @@ def lenskit_job(model):
 
 def our_job(model):
     from recaudit.models import registry
-    from recaudit.ranking.task import Task
     from recaudit.training.adam import Adam
     from recaudit.training.loop import run_epoch
     from recaudit.training.machine import tune_process
     from recaudit.training.regime import Regime
-    from recaudit.training.split import Split
+    from recaudit.training.task import Task
+    from recaudit.training.tensor_split import Split
 
     tune_process()
     kind = registry.load(model)

@@ -13,15 +13,15 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import torch
 
-from recaudit.mitigation.methods import METHODS, MitigatedRecipe, read_groups
-from recaudit.mitigation.settings import Mitigation
 from recaudit.models import registry
-from recaudit.ranking.task import Task
 from recaudit.training.adam import Adam
+from recaudit.training.fitting import PLAIN
 from recaudit.training.loop import run_epoch
 from recaudit.training.machine import tune_process
-from recaudit.training.run import PLAIN
-from recaudit.training.split import Split
+from recaudit.training.mitigations.registry import METHODS, MitigatedRecipe, read_groups
+from recaudit.training.mitigations.settings import Mitigation
+from recaudit.training.task import Task
+from recaudit.training.tensor_split import Split
 
 folder, grouping, *models = sys.argv[1:]
 torch.set_num_threads(1)

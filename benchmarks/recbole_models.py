@@ -17,12 +17,11 @@ from pathlib import Path
 import polars as pl
 import recbole
 
-from recaudit.backend import catalogue
+from recaudit.core.record import read_record
 from recaudit.errors import InputError
 from recaudit.models import registry
-from recaudit.runs import read_record
-from recaudit.steps import train
 from recaudit.training.evaluation import Evaluation
+from recaudit.workflow.steps import train
 
 
 def health(model, split, epochs):

@@ -1,5 +1,5 @@
-# What every stage shares. A rule names its files and its slice of the config; `step` turns them
-# into a call of `recaudit.steps.<name>.run`, and reruns the job when that slice or code changes.
+# What every stage shares. A rule names its files and its slice of the plan; `step` turns them into
+# a call of `recaudit.workflow.steps.<name>.run`, which reruns when they or that code change.
 import sys
 from functools import partial
 from pathlib import Path
@@ -7,63 +7,73 @@ from pathlib import Path
 ROOT = Path(str(workflow.current_basedir)).parent
 sys.path.insert(0, str(ROOT / "src"))  # a checkout runs its own code, installed or not
 
+from recaudit.core import table_names
+from recaudit.plan.compiling import replicate_of
+from recaudit.plan.sources import files_of
 from recaudit.workflow import session
 from recaudit.workflow.commands import RUN, one_of, python_for, step_params
-from recaudit.workflow.digests import PACKAGE
 from recaudit.workflow.resources import needs
-from recaudit.workflow.training import TrainingJobs
 
-study, model_settings = session.open_study(workflow, config, ROOT)
-local_gpus = session.fit_to_machine(workflow, study)
-step = partial(step_params, python_for(workflow))
+plan, site = session.open_plan(workflow, config, ROOT)
+study = plan.study
+step = partial(step_params, python_for(workflow), session.VOICE.quiet)
 
 ENV = ROOT / "envs" / "recaudit.yaml"
 PREPARED = "data/prepared/{dataset}"
 SPLIT = "data/prepared/{dataset}/splits/seed-{seed}.parquet"
+OWN_GROUPS = "data/prepared/{dataset}/mitigation/{model}/seed-{seed}/groups.parquet"
 RUN_DIR = "results/runs/{dataset}/{model}/seed-{seed}"
 STRENGTH_DIR = f"{RUN_DIR}/strength-{{strength}}"
 DATASET_TABLE = "results/datasets/{dataset}/{name}.parquet"
+RUN_FILES = {
+    "recommendations": "recommendations.parquet",
+    "validation": "validation.parquet",
+    "training": "training.parquet",
+    "record": "run.json",
+}
+
+
+def run_outputs(folder, flag=str):
+    return {role: flag(f"{folder}/{name}") for role, name in RUN_FILES.items()}
+
+
+def run_files(name, dataset, models=plan.runs):
+    return expand(f"{RUN_DIR}/{name}", dataset=dataset, model=models, seed=plan.replicates(dataset))
 
 
 def of_every_run(name):
-    return expand(f"{RUN_DIR}/{name}", model=study.models, seed=study.seeds, allow_missing=True)
+    return lambda w: run_files(name, w.dataset)
 
 
-def of_every_strength(name):
-    return lambda w: [
-        f"{STRENGTH_DIR}/{name}".format(**w, strength=strength)
-        for strength in study.mitigations[w.model].strengths
-    ]
+def splits(w):
+    return expand(SPLIT, dataset=w.dataset, seed=plan.replicates(w.dataset))
 
 
-def is_large(path):
-    return Path(path).is_file() and Path(path).stat().st_size > 50e6
+def item_table(w):
+    return [f"{PREPARED}/items.parquet".format(**w)] if study.items(w.dataset) else []
 
 
-def summaries(names):
-    return expand("results/{name}.parquet", name=names.split())
+def own_groups(w):
+    return [OWN_GROUPS.format(**w)] if plan.runs[w.model].columns else []
 
 
-def dataset_tables(names):
-    return expand(DATASET_TABLE, name=names.split(), allow_missing=True)
-
-
-def run_files(name, datasets):
-    return expand(f"{RUN_DIR}/{name}", dataset=datasets, model=study.models, seed=study.seeds)
+def repeats(w):
+    return study.source(w.dataset).repeats
 
 
 wildcard_constraints:
     dataset=one_of(study.datasets),
-    model=one_of(study.models),
-    seed=r"\d+",
+    model=one_of(plan.runs),
+    seed=r"\d+(?:-fold-\d+)?",
+    strength=r"[\d.e-]+",
 
 
 onstart:
-    session.start(workflow, study)
+    session.start(workflow)
 
 
 onsuccess:
-    session.print_results(workflow, "results/summary.txt")
+    session.print_results()
 
 
 onerror:

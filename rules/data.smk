@@ -1,16 +1,34 @@
 # From source files to data/prepared/{dataset}/. Only `assign_groups` sees the groups and reads
 # the user file, so neither can make a split or a model stale.
 # Files that users put in data/raw/ are never outputs, since Snakemake deletes a job's outputs.
-from recaudit.datasets.catalogue import ARCHIVES
-from recaudit.datasets.study import EXTRACTED
+from recaudit.config.data import EXTRACTED
+from recaudit.datasets.built_in import ARCHIVES
+from recaudit.plan.runs import Import
 
-DATA_TABLES = ["results/data.parquet", "results/data.csv"]
+ACCOUNTING = f"{PREPARED}/accounting.parquet"
+
+
+def first_seeds(w):
+    return [
+        label for label, (seed, _) in plan.replicates(w.dataset).items() if seed == study.seeds[0]
+    ]
+
+
+def grouping_arguments(w):
+    return {
+        "dataset": w.dataset,
+        "table": study.interactions(w.dataset),
+        "users": study.users(w.dataset),
+        "settings": study.grouping(w.dataset),
+        "cutoff": study.cutoff(w.dataset),
+    }
 
 
 rule fetch:
     output:
         interactions=EXTRACTED / "{archive}" / "interactions.txt",
         users=EXTRACTED / "{archive}" / "users.txt",
+        item_file=EXTRACTED / "{archive}" / "items.txt",
     log:
         "logs/fetch/{archive}.log",
     benchmark:
@@ -26,8 +44,8 @@ rule fetch:
     params:
         **step(
             "fetch",
-            lambda w: {"archive": w.archive},
-            untracked=lambda w, resources: {"folder": study.folder(w.archive)},
+            lambda w: {"archive": ARCHIVES[w.archive]},
+            untracked=lambda w, job: {"folder": study.folder(w.archive)},
         ),
     shell:
         RUN
@@ -35,7 +53,7 @@ rule fetch:
 
 rule prepare:
     input:
-        lambda w: study.interactions(w.dataset).path,
+        lambda w: files_of(study.interactions(w.dataset)),
     output:
         interactions=f"{PREPARED}/interactions.parquet",
         ledger=f"{PREPARED}/ledger.parquet",
@@ -55,48 +73,41 @@ rule prepare:
             lambda w: {
                 "table": study.interactions(w.dataset),
                 "filters": study.filters(w.dataset),
+                "cutoff": study.cutoff(w.dataset),
+                "repeats": repeats(w),
             },
         ),
     shell:
         RUN
 
 
-rule assign_groups:
+rule prepare_items:
     input:
-        lambda w: study.attribute_files(w.dataset),
-        ledger=f"{PREPARED}/ledger.parquet",
+        lambda w: files_of(study.items(w.dataset)),
+        interactions=f"{PREPARED}/interactions.parquet",
     output:
-        groups=f"{PREPARED}/groups.parquet",
-        intake=f"{PREPARED}/intake.parquet",
+        item_table=f"{PREPARED}/items.parquet",
     log:
-        "logs/assign_groups/{dataset}.log",
+        "logs/prepare_items/{dataset}.log",
     benchmark:
-        "logs/assign_groups/{dataset}.tsv"
-    # Above the splits, so that a bad user file stops the run before any training.
+        "logs/prepare_items/{dataset}.tsv"
     priority: 110
     conda:
         ENV
     resources:
-        **needs(mem_per_mb=2, minutes_per_mb=0.01),
+        **needs(mem_per_mb=10),
     params:
-        **step(
-            "assign_groups",
-            lambda w: {
-                "dataset": w.dataset,
-                "table": study.interactions(w.dataset),
-                "users": study.users(w.dataset),
-                "settings": study.grouping(w.dataset),
-            },
-        ),
+        **step("prepare_items", lambda w: {"table": study.items(w.dataset)}),
     shell:
         RUN
 
 
+# `update` leaves the old file for the step, which keeps it if its rows are the same.
 rule split:
     input:
         interactions=f"{PREPARED}/interactions.parquet",
     output:
-        split=SPLIT,
+        split=update(SPLIT),
     log:
         "logs/split/{dataset}/seed-{seed}.log",
     benchmark:
@@ -109,23 +120,78 @@ rule split:
     params:
         **step(
             "split",
-            lambda w: {"settings": study.split(w.dataset), "seed": int(w.seed)},
+            lambda w: {"settings": study.split(w.dataset), "replicate": replicate_of(w.seed)},
         ),
     shell:
         RUN
+
+
+# Its priority lets a bad user file stop the run before training has gone far.
+rule assign_groups:
+    input:
+        lambda w: files_of(study.users(w.dataset), study.interactions(w.dataset)),
+        ledger=f"{PREPARED}/ledger.parquet",
+        split=lambda w: splits(w)[0],
+    output:
+        groups=f"{PREPARED}/groups.parquet",
+        intake=f"{PREPARED}/intake.parquet",
+        traits=f"{PREPARED}/traits.parquet",
+    log:
+        "logs/assign_groups/{dataset}.log",
+    benchmark:
+        "logs/assign_groups/{dataset}.tsv"
+    priority: 110
+    conda:
+        ENV
+    resources:
+        **needs(mem_per_mb=4, minutes_per_mb=0.01),
+    params:
+        **step("assign_groups", grouping_arguments),
+    shell:
+        RUN
+
+
+# The one grouping that a run's making reads, from its own split's training rows.
+use rule assign_groups as assign_mitigation_groups with:
+    input:
+        lambda w: files_of(study.users(w.dataset), study.interactions(w.dataset)),
+        ledger=f"{PREPARED}/ledger.parquet",
+        split=SPLIT,
+    output:
+        groups=OWN_GROUPS,
+    log:
+        "logs/assign_groups/{dataset}/{model}/seed-{seed}.log",
+    benchmark:
+        "logs/assign_groups/{dataset}/{model}/seed-{seed}.tsv"
+    params:
+        **step(
+            "assign_groups",
+            lambda w: grouping_arguments(w)
+            | {"settings": study.grouping(w.dataset).only(plan.runs[w.model].columns)},
+        ),
 
 
 rule account:
     input:
         intake=f"{PREPARED}/intake.parquet",
         groups=f"{PREPARED}/groups.parquet",
-        split=lambda w: SPLIT.format(dataset=w.dataset, seed=study.seeds[0]),
+        splits=lambda w: expand(SPLIT, dataset=w.dataset, seed=first_seeds(w)),
+        item_table=item_table,
+        ledgers=lambda w: expand(
+            f"{RUN_DIR}/ledger.parquet",
+            dataset=w.dataset,
+            model=plan.made_by(Import),
+            seed=study.seeds[0],
+        ),
     output:
-        accounting=f"{PREPARED}/accounting.parquet",
+        accounting=ACCOUNTING,
     log:
         "logs/account/{dataset}.log",
     benchmark:
         "logs/account/{dataset}.tsv"
+    wildcard_constraints:
+        dataset=one_of(study.ranked),
+    priority: 100
     conda:
         ENV
     resources:
@@ -135,7 +201,9 @@ rule account:
             "account",
             lambda w: {
                 "dataset": w.dataset,
-                "fixed": bool(study.interactions(w.dataset).part),
+                "fixed": study.is_fixed(w.dataset),
+                "withheld_under": plan.audit(w.dataset).withheld_under,
+                "imported": plan.made_by(Import),
             },
         ),
     shell:
@@ -144,52 +212,21 @@ rule account:
 
 rule gather_accounting:
     input:
-        accounts=expand(f"{PREPARED}/accounting.parquet", dataset=study.datasets),
+        parts=expand(ACCOUNTING, dataset=study.datasets),
     output:
-        "results/data.csv",
-        table="results/data.parquet",
+        f"results/{table_names.DATA}.csv",
+        table=f"results/{table_names.DATA}.parquet",
     log:
         "logs/gather_accounting/all.log",
     benchmark:
         "logs/gather_accounting/all.tsv"
+    priority: 100
     localrule: True
     conda:
         ENV
     resources:
         **needs(mem_mb=500),
     params:
-        **step("gather_accounting"),
-    shell:
-        RUN
-
-
-rule import_lists:
-    input:
-        lambda w: study.own_lists[w.model].path,
-        split=SPLIT,
-    output:
-        recommendations=f"{RUN_DIR}/recommendations.parquet",
-        training=f"{RUN_DIR}/training.parquet",
-        record=f"{RUN_DIR}/run.json",
-    log:
-        "logs/import_lists/{dataset}/{model}/seed-{seed}.log",
-    benchmark:
-        "logs/import_lists/{dataset}/{model}/seed-{seed}.tsv"
-    wildcard_constraints:
-        model=one_of(study.own_lists),
-    priority: 90
-    conda:
-        ENV
-    resources:
-        **needs(),
-    params:
-        **step(
-            "import_lists",
-            lambda w: {
-                "table": study.own_lists[w.model],
-                "seed": int(w.seed),
-                "depth": study.evaluation.depth,
-            },
-        ),
+        **step("gather_accounting", {"chosen": study.chosen}),
     shell:
         RUN

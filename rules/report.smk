@@ -1,11 +1,28 @@
 # The report page, and each dataset's figures and LaTeX tables. A dataset's groupings are known
 # only once it is read, so figures and tables are folders.
+from recaudit.core.fingerprint import PACKAGE
+
 CAPTIONS = PACKAGE / "report" / "captions"
-IF_MITIGATED = " mitigation" if study.mitigations else ""
 REPORT = [
     "results/report.html",
     *expand("results/{kind}/{dataset}", kind=["figures", "tables"], dataset=study.datasets),
+    *["results/tables/datasets.tex"] * (len(study.ranked) > 1),
 ]
+
+
+def own_tables(w):
+    names = [name for name in GATHERED if w.dataset in plan.datasets_with(name)]
+    return expand(DATASET_TABLE, dataset=w.dataset, name=names)
+
+
+def own_context(w):
+    return {"contexts": {w.dataset: contexts(plan)[w.dataset]}}
+
+
+def of_datasets(name, datasets):
+    return [
+        path for dataset in datasets if dataset in study.ranked for path in run_files(name, dataset)
+    ]
 
 
 report: str(CAPTIONS / "workflow.rst")
@@ -13,8 +30,8 @@ report: str(CAPTIONS / "workflow.rst")
 
 rule draw_figures:
     input:
-        tables=dataset_tables("overall groups disparity profiles health" + IF_MITIGATED),
-        curves=lambda w: run_files("training.parquet", w.dataset),
+        tables=own_tables,
+        curves=lambda w: of_datasets("training.parquet", [w.dataset]),
     output:
         folder=report(
             directory("results/figures/{dataset}"),
@@ -33,14 +50,14 @@ rule draw_figures:
     resources:
         **needs(mem_mb=1500),
     params:
-        **step("draw_figures"),
+        **step("draw_figures", own_context),
     shell:
         RUN
 
 
 rule typeset_tables:
     input:
-        tables=dataset_tables("overall groups disparity"),
+        tables=own_tables,
     output:
         folder=directory("results/tables/{dataset}"),
     log:
@@ -53,19 +70,30 @@ rule typeset_tables:
     resources:
         **needs(mem_mb=500),
     params:
-        **step("typeset_tables"),
+        **step("typeset_tables", own_context),
     shell:
         RUN
 
 
+use rule typeset_tables as typeset_datasets with:
+    input:
+        tables=SUMMARIES,
+    output:
+        "results/tables/datasets.csv",
+        across="results/tables/datasets.tex",
+    log:
+        "logs/typeset_datasets/all.log",
+    benchmark:
+        "logs/typeset_datasets/all.tsv"
+    params:
+        **step("typeset_tables", {"contexts": contexts(plan)}),
+
+
 rule write_report:
     input:
-        tables=summaries(
-            "overall groups disparity families notions popularity profiles health data"
-            + IF_MITIGATED
-        ),
-        curves=run_files("training.parquet", study.datasets),
-        records=run_files("run.json", study.datasets),
+        tables=SUMMARIES,
+        curves=of_datasets("training.parquet", study.datasets),
+        records=of_datasets("run.json", study.datasets),
     output:
         report=report(
             "results/report.html",
@@ -77,24 +105,12 @@ rule write_report:
         "logs/write_report/all.log",
     benchmark:
         "logs/write_report/all.tsv"
+    priority: 10
     conda:
         ENV
     resources:
         **needs(mem_mb=1500),
     params:
-        **step(
-            "write_report",
-            {
-                "protocols": {
-                    name: {
-                        "filters": study.filters(name),
-                        "split": None if study.interactions(name).part else study.split(name),
-                    }
-                    for name in study.datasets
-                },
-                "audit": study.audit,
-            },
-            assets="report/templates",
-        ),
+        **step("write_report", {"contexts": contexts(plan)}, assets="report/templates"),
     shell:
         RUN

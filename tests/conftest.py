@@ -19,6 +19,6 @@ def tastes():
 
 @pytest.fixture(scope="session")
 def crowds(tastes):
-    from recaudit.training.split import Split  # most tests need no torch
+    from recaudit.training.tensor_split import Split  # most tests need no torch
 
     return Split.from_table(tastes)

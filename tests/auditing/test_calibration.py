@@ -6,7 +6,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-
 from recaudit.auditing.adjustment import adjusted_gaps
 from recaudit.auditing.groupings import Grouping
 

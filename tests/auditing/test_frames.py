@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 from fairlearn.metrics import MetricFrame, mean_prediction
 from polars.testing import assert_frame_equal
+from recaudit.auditing.scoring import user_metrics
 
 import recaudit
-from recaudit.auditing.scoring import user_metrics
 from recaudit.errors import InputError
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
-
 from recaudit.auditing.gaps import group_means, judge
 from recaudit.auditing.groupings import Grouping, everyone
 from recaudit.auditing.intervals import Gap, Sample, Scale
 from recaudit.auditing.multiplicity import holm, limiting_z, permuted_z, step_down
 from recaudit.auditing.paired import gap_change, mean_change
-from recaudit.auditing.settings import AuditSettings
 from recaudit.auditing.shuffles import restrict
+from scipy import stats
+
+from recaudit.auditing.settings import AuditSettings
 
 QUICK = AuditSettings(draws=199)
 

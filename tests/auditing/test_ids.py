@@ -1,6 +1,5 @@
 import polars as pl
 import pytest
-
 from recaudit.auditing.ids import distinct, places
 
 

@@ -2,15 +2,15 @@ import numpy as np
 import polars as pl
 import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate, true_positive_rate
+from recaudit.auditing.disparity import MEASURES, measures
+from recaudit.auditing.exposure import gini
+from recaudit.auditing.leakage import auc_within_folds, held_out_scores, leakage_auc
 from scipy import sparse, stats
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
 from recaudit.auditing import notions
-from recaudit.auditing.disparity import MEASURES, measures
-from recaudit.auditing.exposure import gini
-from recaudit.auditing.leakage import auc_within_folds, held_out_scores, leakage_auc
 
 
 def test_disparity_measures_worked_on_paper():

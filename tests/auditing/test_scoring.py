@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
-
 from recaudit.auditing.scoring import user_metrics
+
 from recaudit.metrics import METRICS
 
 

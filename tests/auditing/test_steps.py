@@ -6,10 +6,10 @@ from polars.testing import assert_frame_equal
 
 from recaudit.auditing.settings import AuditSettings
 from recaudit.auditing.tables import Tables
+from recaudit.core.record import checksum, write_record
+from recaudit.core.spreadsheet import write_table
 from recaudit.errors import InputError
-from recaudit.runs import checksum, write_record
-from recaudit.steps import audit, gather_tables, user_metrics
-from recaudit.tables import write_table
+from recaudit.workflow.steps import audit, gather_tables, user_metrics
 
 AS_TEXT = pl.col("user_id", "item_id").cast(pl.String)
 MODELS = {"ItemKNN": "CF", "LightGCN": "GNN", "Pop": "baseline"}

@@ -1,10 +1,10 @@
 from pathlib import Path
 
 import pytest
-
 from recaudit.config.model_settings import resolve_settings
+
+from recaudit.config.merging import merged_config
 from recaudit.config.problems import validated
-from recaudit.config.reading import merged_config
 from recaudit.config.reference import reference
 from recaudit.config.study import Study
 from recaudit.errors import InputError

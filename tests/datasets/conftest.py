@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
-from recaudit.datasets.study import DataSettings
-from recaudit.steps import account, assign_groups, prepare, split
+from recaudit.config.data import DataSettings
+from recaudit.workflow.steps import account, assign_groups, prepare, split
 
 
 @pytest.fixture

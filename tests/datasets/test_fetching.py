@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from recaudit.datasets.catalogue import ARCHIVES
-from recaudit.datasets.study import EXTRACTED, RAW
+from recaudit.config.data import EXTRACTED, RAW
+from recaudit.datasets.built_in import ARCHIVES
 from recaudit.errors import InputError
-from recaudit.steps import fetch
+from recaudit.workflow.steps import fetch
 
 MEMBERS = {
     "ml-1m": {

@@ -1,6 +1,6 @@
 import pytest
 
-from recaudit.datasets.grouping import bin_labels
+from recaudit.datasets.classifying import bin_labels
 from recaudit.errors import InputError
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from recaudit.datasets.interactions import read_interactions
-from recaudit.datasets.settings import Interactions
+from recaudit.datasets.events import read_interactions
+from recaudit.datasets.settings import InteractionsFile
 from recaudit.errors import InputError
 
 
@@ -9,7 +9,7 @@ from recaudit.errors import InputError
 def read(write):
     def read(rows, *extra, **options):
         path = write("e.csv", ";".join(["user_id", "item_id", *extra]) + "\n" + rows)
-        return read_interactions(Interactions(path=path, **{n: n for n in extra}, **options))
+        return read_interactions(InteractionsFile(path=path, **{n: n for n in extra}, **options))
 
     return read
 

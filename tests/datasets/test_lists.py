@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
-from recaudit.datasets.lists import clean_lists, read_lists
 from recaudit.datasets.settings import OwnLists
 from recaudit.errors import InputError
+from recaudit.lists.importing import clean_lists, read_lists
 
 SPLIT = pl.DataFrame(
     [

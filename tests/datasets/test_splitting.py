@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from recaudit.datasets.settings import Split
+from recaudit.datasets.settings import Splitting
 from recaudit.datasets.splitting import assign_parts, held_out
 from recaudit.errors import InputError
 
@@ -18,7 +18,7 @@ def recbole():
 
 @pytest.mark.parametrize("ratios", [(0.8, 0.1, 0.1), (0.7, 0.1, 0.2), (0.5, 0.3, 0.2)])
 def test_counts_equal_recboles(recbole, ratios):
-    valid, test = held_out(SIZES, Split(valid=ratios[1], test=ratios[2]))
+    valid, test = held_out(SIZES, Splitting(valid=ratios[1], test=ratios[2]))
     theirs = [recbole._calcu_split_ids(None, size, ratios) for size in SIZES]
     assert np.column_stack([SIZES - valid - test, SIZES - test]).tolist() == theirs
 
@@ -26,7 +26,7 @@ def test_counts_equal_recboles(recbole, ratios):
 def test_leave_one_out_counts_equal_recboles(recbole):
     users = [[user] * size for user, size in enumerate(SIZES)]
     theirs = recbole._split_index_by_leave_one_out(None, users, 2)[1:]
-    for ours, rows in zip(held_out(SIZES, Split(method="leave-one-out")), theirs, strict=True):
+    for ours, rows in zip(held_out(SIZES, Splitting(method="leave-one-out")), theirs, strict=True):
         assert ours.tolist() == np.bincount(rows).tolist()
 
 
@@ -36,26 +36,26 @@ def one_user(times):
 
 def test_a_seed_gives_the_split_that_pcg64_fixes():
     order = np.random.PCG64([7, 0]).random_raw(20).argsort()
-    parts = assign_parts(one_user(range(20)), Split(), seed=7)
+    parts = assign_parts(one_user(range(20)), Splitting(), seed=7)
     assert parts.gather(order).to_list() == ["train"] * 16 + ["valid"] * 2 + ["test"] * 2
-    assert not parts.equals(assign_parts(one_user(range(20)), Split(), seed=8))
+    assert not parts.equals(assign_parts(one_user(range(20)), Splitting(), seed=8))
 
 
 @pytest.mark.parametrize(("method", "held"), [("temporal", 2), ("leave-one-out", 1)])
 def test_the_latest_rows_are_held_out(method, held):
-    parts = assign_parts(one_user(range(20, 0, -1)), Split(method=method), seed=1)
+    parts = assign_parts(one_user(range(20, 0, -1)), Splitting(method=method), seed=1)
     assert parts.to_list() == ["test"] * held + ["valid"] * held + ["train"] * (20 - 2 * held)
 
 
 def test_equal_times_do_not_favour_an_item():
-    split = Split(method="temporal")
+    split = Splitting(method="temporal")
     tested = {assign_parts(one_user([5] * 4), split, seed).index_of("test") for seed in range(30)}
     assert tested == {0, 1, 2, 3}
 
 
 def test_a_temporal_split_needs_every_time():
     with pytest.raises(InputError, match="1 pairs have none, first user 'u' with item '1'"):
-        assign_parts(one_user([1, None, 3]), Split(method="temporal"), seed=1)
+        assign_parts(one_user([1, None, 3]), Splitting(method="temporal"), seed=1)
 
 
 def test_small_users_and_a_user_with_every_item_are_counted(write, prepared):

@@ -1,7 +1,7 @@
 import pytest
 
-from recaudit.datasets.settings import Sample
-from recaudit.datasets.study import DataSettings
+from recaudit.config.data import DataSettings
+from recaudit.datasets.settings import Sampling
 
 OWN = {"path": "e.csv"}
 
@@ -27,9 +27,9 @@ def test_a_source_that_cannot_work_is_refused_with_the_config(source, message):
 def test_settings_go_over_a_built_in_datasets_own():
     sources = {"book-100k": {"k_core": 2}, "rows": {"base": "book-100k", "sample": {"by": "row"}}}
     study = DataSettings(datasets=["book-100k", "rows", "ml-1m"], sources=sources)
-    assert study.filters("book-100k").sample == Sample(by="user", rows=100_000)
+    assert study.filters("book-100k").sample == Sampling(by="user", rows=100_000)
     assert study.filters("book-100k").k_core == 2
-    assert study.filters("rows").sample == Sample(by="row", rows=100_000)
+    assert study.filters("rows").sample == Sampling(by="row", rows=100_000)
     assert study.interactions("rows") == study.interactions("book-crossing")
     assert study.grouping("ml-1m").bins["age"][0] == 18
     assert study.grouping("rows").bins["age"][0] == 20

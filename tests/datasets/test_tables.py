@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recaudit.datasets import tables
-from recaudit.datasets.settings import Table
+from recaudit.datasets.settings import TableFile
 from recaudit.errors import InputError
 
 CLEAN = "user_id,item_id,note\n007,NA,a\n7,1e3,b\nZoë,null,c\n"
@@ -16,7 +16,7 @@ ROWS = [("007", "NA"), ("7", "1e3"), ("Zoë", "null")]
 
 
 def read(path, **options):
-    reader = tables.Reader(Table(path=path, **options), {"user": "user_id", "item": "item_id"})
+    reader = tables.Reader(TableFile(path=path, **options), {"user": "user_id", "item": "item_id"})
     return pl.concat(reader.blocks()), reader.skipped
 
 

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from scipy import sparse
-
 from recaudit.auditing.groupings import Grouping
 from recaudit.auditing.leakage import leakage_auc, leakage_change
 from recaudit.auditing.mitigation import changes
+from scipy import sparse
 
 GENDER = Grouping("gender", ["F", "M"], np.arange(800) % 2)
 

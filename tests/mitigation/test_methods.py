@@ -5,13 +5,13 @@ import pytest
 import torch
 
 from recaudit.errors import InputError
-from recaudit.mitigation.base import Groups
-from recaudit.mitigation.edge_drop import typicality
-from recaudit.mitigation.methods import METHODS, MitigatedRecipe, read_groups
-from recaudit.mitigation.settings import Mitigation
 from recaudit.models import registry
 from recaudit.models.interactions import Interactions
-from recaudit.training.run import PLAIN, final_task, train
+from recaudit.training.fitting import PLAIN, final_task, train
+from recaudit.training.mitigations.base import Groups
+from recaudit.training.mitigations.edge_drop import typicality
+from recaudit.training.mitigations.registry import METHODS, MitigatedRecipe, read_groups
+from recaudit.training.mitigations.settings import Mitigation
 
 PAIRINGS = [
     (method, model)

@@ -11,9 +11,9 @@ from recaudit.errors import TrainingError
 from recaudit.models import registry
 from recaudit.models.base import Loss, Scorer
 from recaudit.ops import jit
-from recaudit.ranking.lists import rank
-from recaudit.training.run import final_task, train
-from recaudit.training.split import Split
+from recaudit.training.fitting import final_task, train
+from recaudit.training.ranking import rank
+from recaudit.training.tensor_split import Split
 
 pytestmark = pytest.mark.parametrize("name", registry.BUILT_IN)
 QUICK = {"epochs": 12, "min_epochs": 0, "batch_size": 512, "learning_rate": 0.01}

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from recaudit.backend import patches
 from recaudit.models import registry
 from recaudit.models.interactions import Batch, Interactions
+from recaudit.models.recbole import patches
 from recaudit.ops import jit
 from recaudit.ops.sparse import Sparse
 

@@ -11,7 +11,7 @@ from recaudit.models.itemknn import ItemKNN
 from recaudit.ops import dot_search, sparse_product
 from recaudit.ops.dot_search import DotSearch
 from recaudit.ops.topk import Best
-from recaudit.ranking.lists import rank
+from recaudit.training.ranking import rank
 
 quick = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 

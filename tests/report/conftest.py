@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 import pytest
 import vl_convert
-
 from recaudit.auditing.catalogue import Catalogue, Split
-from recaudit.auditing.evidence import Evidence, Run
 from recaudit.auditing.groupings import align
 from recaudit.auditing.mitigation import compare
 from recaudit.auditing.scoring import user_metrics
+from recaudit.report.methods import Protocol
+
+from recaudit.auditing.evidence import Evidence, Run
 from recaudit.auditing.settings import AuditSettings
 from recaudit.auditing.tables import audit_dataset
 from recaudit.datasets import settings
-from recaudit.report.methods import Protocol
 from recaudit.report.page import page
 from recaudit.report.results import Results
 

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
-
 from recaudit.report.findings import Findings
+
 from recaudit.report.results import Results
 
 

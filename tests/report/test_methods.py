@@ -1,18 +1,18 @@
 import pytest
+from recaudit.report.methods import Protocol, paragraph, provenance
 
 from recaudit.auditing.settings import AuditSettings
-from recaudit.datasets.settings import Filters, Sample, Split
-from recaudit.report.methods import Protocol, paragraph, provenance
+from recaudit.datasets.settings import Filters, Sampling, Splitting
 
 
 @pytest.mark.parametrize(
     ("protocol", "phrases"),
     [
-        (Protocol(Filters(), Split()), ["split 80/10/10 at random"]),
-        (Protocol(Filters(), Split(method="temporal", test=0.2)), ["70/10/20 in time order"]),
-        (Protocol(Filters(), Split(method="leave-one-out")), ["one interaction was held out"]),
+        (Protocol(Filters(), Splitting()), ["split 80/10/10 at random"]),
+        (Protocol(Filters(), Splitting(method="temporal", test=0.2)), ["70/10/20 in time order"]),
+        (Protocol(Filters(), Splitting(method="leave-one-out")), ["one interaction was held out"]),
         (
-            Protocol(Filters(min_rating=3, k_core=5, sample=Sample(by="row")), None),
+            Protocol(Filters(min_rating=3, k_core=5, sample=Sampling(by="row")), None),
             ["ratings of 3 or more", "single rows", "5-core", "came with the dataset"],
         ),
     ],

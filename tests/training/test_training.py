@@ -13,13 +13,13 @@ from recaudit.models.ease import EASE
 from recaudit.models.interactions import Interactions
 from recaudit.models.lightgcn import LightGCN
 from recaudit.models.settings import Training
-from recaudit.ranking.task import Task
-from recaudit.steps import train as step
 from recaudit.training.adam import Adam
 from recaudit.training.evaluation import Evaluation
+from recaudit.training.fitting import train
 from recaudit.training.loop import Epoch, has_converged
 from recaudit.training.machine import choose_device
-from recaudit.training.run import train
+from recaudit.training.task import Task
+from recaudit.workflow.steps import train as step
 
 
 def test_adam_equals_torchs():
@@ -121,7 +121,7 @@ def arguments(folder, table, **changes):
 KILLED = """
 import json, os, signal, sys
 from pydantic import validate_call
-from recaudit.steps import train
+from recaudit.workflow.steps import train
 from recaudit.training.checkpoint import Checkpoint
 from recaudit.training.progress import Progress
 
@@ -193,7 +193,7 @@ WIDE = """
 import resource, torch
 from recaudit.models.interactions import Interactions
 from recaudit.models.itemknn import ItemKNN
-from recaudit.ranking.task import Task
+from recaudit.training.task import Task
 from recaudit.training.machine import tune_process
 
 tune_process()

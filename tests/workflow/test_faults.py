@@ -91,7 +91,7 @@ def test_a_full_disk_leaves_no_step_with_a_cut_output(project, finished):
 def test_a_kill_during_a_write_leaves_no_output(tmp_path):
     script = """
 import os, pathlib, signal
-from recaudit.files import atomic
+from recaudit.core.files import atomic
 with atomic(pathlib.Path("table.csv")) as scratch:
     scratch.write_text("half")
     os.kill(os.getpid(), signal.SIGKILL)

@@ -2,8 +2,8 @@ import json
 
 import polars as pl
 import pytest
-
 from recaudit.config.mitigations import completed
+
 from recaudit.config.problems import validated
 from recaudit.config.study import Study
 from recaudit.errors import InputError

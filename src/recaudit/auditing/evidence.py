@@ -1,58 +1,96 @@
 """Everything that one dataset's audit reads, lined up by user."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from recaudit.auditing.arrays import Floats
-from recaudit.auditing.catalogue import Catalogue, Split
-from recaudit.auditing.groupings import Grouping, everyone
 from recaudit.auditing.settings import AuditSettings
-from recaudit.errors import InputError
-from recaudit.metrics import METRICS
+from recaudit.auditing.statistics.arrays import Floats, divide
+from recaudit.auditing.statistics.cohorts import Cohorts
+from recaudit.core.record import Health
+from recaudit.core.roles import Role
+from recaudit.datasets.groupings import Grouping, everyone
+from recaudit.datasets.holdout import Holdout
+from recaudit.datasets.ids import Ids
+from recaudit.datasets.top_lists import TopLists
+from recaudit.datasets.traits import Trait
+from recaudit.metrics.base import Metric
+from recaudit.metrics.scoring import UserScores
 
 
 class Run(NamedTuple):
-    lists: pl.LazyFrame
-    metrics: pl.LazyFrame
-    record: Mapping[str, Any]  # `family`, `health` and `evaluation`, as in run.json
+    """One model on one split. The functions read its files, so that only one run is in memory."""
+
+    scores: Callable[[], UserScores]
+    lists: Callable[[int], TopLists] | None = None  # to that depth, for the evidence's users
+    health: Health | None = None
+    strength: str | None = None
+
+
+class Replicate(NamedTuple):
+    seed: int
+    fold: int | None
+    holdout: Holdout | None  # of the evidence's users; None for outcomes measured elsewhere
 
 
 @dataclass(frozen=True)
 class Evidence:
-    runs: Mapping[str, Mapping[int, Run]]  # by model, then seed
-    catalogue: Catalogue
-    splits: Mapping[int, Split]  # by seed
-    groupings: Sequence[Grouping]
+    dataset: str
+    users: Ids  # those with held-out items in some replicate
+    replicates: Sequence[Replicate]
+    roles: Mapping[str, Role]  # by model
+    runs: Mapping[str, Sequence[Run]]  # by model, then replicate
+    metrics: Mapping[str, Metric]  # the primary one first
+    all_groupings: Sequence[Grouping]
     settings: AuditSettings
+    traits: Sequence[Trait] = ()
+    items: pl.DataFrame | None = None
+    negatives: int | None = None
+    skipped_metrics: Mapping[str, str] = field(default_factory=dict)  # what each lacks
+
+    @cached_property
+    def groupings(self) -> list[Grouping]:
+        under = self.settings.withheld_under
+        return [grouping.pool(under) if under else grouping for grouping in self.all_groupings]
+
+    @cached_property
+    def cohorts(self) -> Cohorts:
+        return Cohorts(self.groupings)
+
+    @cached_property
+    def with_everyone(self) -> Cohorts:
+        return Cohorts([everyone(len(self.users)), *self.groupings])
 
     @property
-    def users(self) -> pl.Series:
-        return self.catalogue.users.categories
+    def holdouts(self) -> list[Holdout]:
+        return [one.holdout for one in self.replicates if one.holdout]
 
     @cached_property
-    def with_everyone(self) -> list[Grouping]:
-        return [everyone(len(self.users)), *self.groupings]
+    def has_history(self) -> bool:
+        return any(holdout.train.nnz for holdout in self.holdouts)
+
+    def mean_of(self, fact: Callable[[Holdout], np.ndarray]) -> Floats:
+        """Each user's mean over the replicates that test them."""
+        if len(self.holdouts) < 2:
+            return (
+                fact(self.holdouts[0]).astype(float) if self.holdouts else np.zeros(len(self.users))
+            )
+        tested = [holdout.held_out > 0 for holdout in self.holdouts]
+        sums = sum(fact(holdout) * one for holdout, one in zip(self.holdouts, tested, strict=True))
+        return divide(sums, sum(tested))
 
     @cached_property
-    def covariates(self) -> Floats:
-        return np.asarray(np.mean([split.covariates for split in self.splits.values()], axis=0))
+    def profile_size(self) -> Floats:
+        return self.mean_of(lambda holdout: holdout.profile_size)
 
-    def scores(self, seed: int, k: int) -> Floats:
-        """With the axes user, metric, model."""
-        scores = np.empty((len(self.users), len(METRICS), len(self.runs)))
-        for column, (model, runs) in enumerate(self.runs.items()):
-            rows = runs[seed].metrics.filter(pl.col("k") == k).collect()
-            if not rows["user_id"].is_sorted():
-                rows = rows.sort("user_id")
-            if not rows["user_id"].equals(self.users, check_names=False):
-                raise InputError(
-                    f"{model}, seed {seed}, was scored at k={k} on other users than the rest of "
-                    "the study. Delete its user_metrics.parquet and run again."
-                )
-            scores[:, :, column] = rows.select(METRICS).to_numpy()
-        return scores
+    @cached_property
+    def mainstreamness(self) -> Floats:
+        return self.mean_of(lambda holdout: holdout.mainstreamness)
+
+    @cached_property
+    def held_out(self) -> Floats:
+        return self.mean_of(lambda holdout: holdout.held_out)

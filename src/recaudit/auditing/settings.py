@@ -1,43 +1,61 @@
 """Settings of the audit: the config key `audit`."""
 
-from typing import Self
+from dataclasses import dataclass
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from recaudit.core.settings import REQUIRED, Strict, setting
 
 
-class AuditSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    alpha: float = Field(
-        default=0.05,
+@dataclass(frozen=True, kw_only=True)
+class AuditSettings(Strict):
+    alpha: float = setting(
+        0.05,
+        "Accepted chance of any false `worse` or `better` among all models and "
+        "groups, for one dataset, metric and k. Intervals are 95% regardless.",
         gt=0,
         le=0.2,
-        description="Accepted chance of any false `worse` or `better` among all models and "
-        "groups, for one dataset, metric and k. Intervals are 95% regardless.",
     )
-    margin: float = Field(
-        default=0.1,
+    margin: float = setting(
+        0.1,
+        "A gap is `equivalent` if its interval lies within this share of the other users' mean.",
         ge=0,
         le=1,
-        description="A gap is `equivalent` if its interval lies within this share of the other "
-        "users' mean.",
     )
-    min_users: int = Field(
-        default=10, ge=2, description="Smaller groups get the verdict `too few`."
-    )
-    draws: int = Field(
-        default=9999, ge=99, le=1_000_000, description="Random draws behind `p_adjusted`."
-    )
-    permutation_limit: int = Field(
-        default=10_000,
-        ge=0,
-        description="With more evaluated users than this, `p_adjusted` rests on the permutation "
+    min_users: int = setting(10, "Smaller groups get the verdict `too few`.", ge=2)
+    draws: int = setting(9999, "Most random draws behind `p_adjusted`.", ge=99, le=1_000_000)
+    permutation_limit: int = setting(
+        10_000,
+        "With more evaluated users than this, `p_adjusted` rests on the permutation "
         "distribution's normal limit alone, whose cost does not grow with the users.",
+        ge=0,
     )
-    seed: int = Field(default=0, ge=0, description="Seed of the audit's random draws.")
+    small_groups: Literal["withhold", "show"] | None = setting(
+        None,
+        "Whether groups under `min_users` are pooled and get no figures. Unset withholds them, "
+        "except in the built-in datasets, which are public.",
+    )
+    segments: bool = setting(True, "Search all user columns for segments that are served worse.")
+    seed: int = setting(0, "Seed of the audit's random draws.", ge=0)
 
-    @model_validator(mode="after")
-    def _enough_draws(self) -> Self:
+    def __post_init__(self) -> None:
         if self.alpha * (self.draws + 1) < 5:
             raise ValueError(f"{self.draws} draws cannot resolve an alpha of {self.alpha}")
-        return self
+
+    @property
+    def withheld_under(self) -> int | None:
+        return None if self.small_groups == "show" else self.min_users
+
+
+@dataclass(frozen=True, kw_only=True)
+class Release(Strict):
+    baseline: str = setting(REQUIRED, "The model in use, as named in `models`.")
+    candidate: str = setting(REQUIRED, "The model that is to replace it.")
+    tolerance: float = setting(0.05, "The share of its baseline that a group may lose.", ge=0, lt=1)
+    strict: bool = setting(False, "Pass only if a larger loss is ruled out for every judged group.")
+    metrics: tuple[str, ...] = setting(
+        (), "The metrics that decide, at the first `k`. Default `ndcg`."
+    )
+
+    def __post_init__(self) -> None:
+        if self.baseline == self.candidate:
+            raise ValueError("`baseline` and `candidate` must be two models")

@@ -9,10 +9,11 @@ from pathlib import Path
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
+from recaudit.config.merging import merged_config
 from recaudit.config.problems import Schema, alternatives
-from recaudit.config.reading import merged_config
 from recaudit.config.study import Study
-from recaudit.files import atomic
+from recaudit.core.files import atomic
+from recaudit.datasets.group_settings import GroupSettings
 from recaudit.models import registry
 
 _OPENING = """\
@@ -43,9 +44,9 @@ _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusi
 
 
 def reference(default_config: Path) -> str:
-    schema = Study.model_json_schema()
+    schema = TypeAdapter(Study).json_schema()
     defaults = merged_config([default_config], {})
-    for key, value in defaults.items():
+    for key, value in (defaults | {"ranges": GroupSettings().ranges}).items():
         schema["properties"][key]["default"] = value
     # The keys that every study sets come first.
     schema["properties"] = dict.fromkeys(defaults) | schema["properties"]
@@ -80,6 +81,8 @@ def _model_table(settings: type) -> str:
 def _table(schema: Schema, root: Schema) -> str:
     rows = ["| key | type | default | meaning |", "| --- | --- | --- | --- |"]
     for key, field in schema["properties"].items():
+        if "description" not in field:  # not a key, but where a variant's further keys go
+            continue
         default = field.get("default")
         if default is None or ("$ref" in field and isinstance(default, dict)):
             shown = "required" if key in schema.get("required", ()) else ""

@@ -2,148 +2,142 @@
 
 import re
 from collections import Counter
-from typing import Annotated, Any, Self
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from recaudit.auditing.settings import AuditSettings
+from recaudit.auditing.settings import AuditSettings, Release
+from recaudit.config.data import DataSettings
 from recaudit.config.problems import suggestion
-from recaudit.datasets.settings import OwnLists
-from recaudit.datasets.study import DataSettings
-from recaudit.mitigation.settings import Mitigation
+from recaudit.config.variant import Variant, gather_settings
+from recaudit.core.settings import REQUIRED, Bounds, setting
+from recaudit.metrics import registry as metric_registry
 from recaudit.models import registry
 from recaudit.training.evaluation import Evaluation
+from recaudit.training.settings import Representation, Tuning
 
 
-def _check_folder_name(name: str) -> None:
+def _no_repeats(values: list[Any]) -> list[Any]:
+    # Names become folders, and some file systems ignore case.
+    for text, count in Counter(str(value).casefold() for value in values).items():
+        if count > 1:
+            raise ValueError(f"{text!r} is listed {count} times")
+    return values
+
+
+def _check_folder_name(name: str, place: str) -> None:
     usable = name.isprintable() and name == name.strip() and 0 < len(name.encode()) <= 100
     if not usable or name.startswith(".") or re.search(r"[/\\{}]", name):
         raise ValueError(
-            f"{name!r} cannot name a folder: use up to 100 bytes, none of / \\ {{ }}, no dot at "
-            "the start and no space at either end"
+            f"{place}: {name!r} cannot name a folder: use up to 100 bytes, none of / \\ {{ }}, no "
+            "dot at the start and no space at either end"
         )
 
 
-class Variant(BaseModel):
-    """A model with its own settings as further keys, or lists from another system."""
-
-    model_config = ConfigDict(frozen=True, extra="allow")
-
-    model: str | None = Field(
-        default=None, description="A built-in name, `recbole:NAME` or `package.module:Class`."
-    )
-    recommendations: OwnLists | None = Field(
-        default=None, description="Your own top-K lists, in place of a model."
-    )
-    mitigation: Mitigation | None = Field(
-        default=None, description="Train the model so as to close a gap; see mitigation.md."
-    )
-
-    @model_validator(mode="after")
-    def _is_model_or_lists(self) -> Self:
-        if (self.model is None) == (self.recommendations is None):
-            raise ValueError("give exactly one of `model` and `recommendations`")
-        if self.recommendations and self.model_extra:
-            raise ValueError(f"own lists are not trained, so remove {', '.join(self.model_extra)}")
-        if self.mitigation and (reason := self.mitigation.unsuitable_for(self.model or "")):
-            raise ValueError(f"mitigation {self.mitigation.method!r} cannot be used: {reason}")
-        return self
+_Distinct = AfterValidator(_no_repeats)
 
 
+@dataclass(frozen=True, kw_only=True)
 class Study(DataSettings):
-    models: list[str] = Field(min_length=1, description="Built-in names, or keys of `variants`.")
-    seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
-        min_length=1, description="A seed fixes the split and the training."
+    models: Annotated[list[str], _Distinct] = setting(
+        REQUIRED, "Built-in names, or keys of `variants`.", min_length=1
     )
-    k: list[Annotated[int, Field(ge=1)]] = Field(
-        min_length=1, description="List lengths to score, up to `evaluation.depth`."
+    seeds: Annotated[list[Annotated[int, Bounds(0, 2**32 - 1)]], _Distinct] = setting(
+        REQUIRED, "A seed fixes the split and the training.", min_length=1
     )
-    variants: dict[str, Variant] = Field(
-        default={}, description="Further models by name. One may take a built-in model's name."
+    k: Annotated[list[Annotated[int, Bounds(1)]], Field(min_length=1), _Distinct] | None = setting(
+        None,
+        "List lengths to score, up to `evaluation.depth`. Default 10, or the length of supplied "
+        "lists that are shorter.",
     )
-    training: dict[str, Any] = Field(
-        default={},
-        description="Settings, such as `epochs`, for every neural model that has them. A "
-        "variant's own settings win.",
+    metrics: list[str] | None = setting(
+        None,
+        "Built-in names, or `package.module:function`. Default: all built-in ones whose data is "
+        "there. `ndcg` and `item_ndcg` are always included.",
     )
-    evaluation: Evaluation = Field(default=Evaluation(), description="What the models rank.")
-    audit: AuditSettings = Field(default=AuditSettings(), description="How gaps get verdicts.")
-    device: str = Field(
-        default="auto",
+    variants: dict[str, Annotated[Variant, BeforeValidator(gather_settings)]] = setting(
+        {}, "Further models by name. One may take a built-in model's name."
+    )
+    training: dict[str, Any] = setting(
+        {},
+        "Settings, such as `epochs`, for every neural model that has them. A variant's own "
+        "settings win.",
+    )
+    search: bool = setting(False, "Tune every model that defines a space to search.")
+    tuning: Tuning = setting(Tuning(), "How a search runs.")
+    release: Release | None = setting(None, "The two models that the target `check` compares.")
+    representation: Representation | None = setting(
+        None, "Retrain a model as a group's share of the training rows goes from none to all."
+    )
+    evaluation: Evaluation = setting(Evaluation(), "What the models rank.")
+    audit: AuditSettings = setting(AuditSettings(), "How gaps get verdicts.")
+    device: str = setting(
+        "auto",
+        "Where neural models train: `auto`, `cpu`, `cuda` or `cuda:N`.",
         pattern=r"^(auto|cpu|cuda(:\d+)?)$",
-        description="Where neural models train: `auto`, `cpu`, `cuda` or `cuda:N`.",
     )
-    jobs_per_gpu: int = Field(
-        default=1, ge=1, description="Training jobs that may share one local GPU."
+    jobs_per_gpu: int = setting(1, "Training jobs that may share one local GPU.", ge=1)
+    keep_runs: bool = setting(
+        False,
+        "Accept finished runs that other code made, such as an earlier release, if their split "
+        "and the settings in the config are the same.",
     )
 
-    @field_validator("datasets", "models")
-    @classmethod
-    def _name_folders(cls, names: list[str]) -> list[str]:
-        for name in names:
-            _check_folder_name(name)
-        return names
-
-    @field_validator("datasets", "models", "seeds", "k")
-    @classmethod
-    def _no_repeats(cls, values: list[Any]) -> list[Any]:
-        # Names become folders, and some file systems ignore case.
-        text, count = Counter(str(value).casefold() for value in values).most_common(1)[0]
-        if count > 1:
-            raise ValueError(f"{text!r} is listed {count} times")
-        return values
-
-    @model_validator(mode="after")
-    def _parts_agree(self) -> Self:
-        if max(self.k) > self.evaluation.depth:
+    def __post_init__(self) -> None:
+        for place, names in ("datasets", self.datasets), ("models", self.models):
+            for name in names:
+                _check_folder_name(name, place)
+        _no_repeats(self.datasets)
+        super().__post_init__()
+        if self.k and max(self.k) > self.evaluation.depth:
             raise ValueError(
                 f"k: {max(self.k)} is more than the {self.evaluation.depth} items stored for each "
                 "user; raise `evaluation.depth`, which retrains the models"
             )
-        for name in self.own_lists:
-            self.check_lists(name)
-            if self.evaluation.negatives:
+        self._check_metrics()
+        for name in self.models:
+            self._check_variant(name, self.variant(name))
+        for role in ("baseline", "candidate") if self.release else ():
+            if (name := getattr(self.release, role)) not in self.models:
                 raise ValueError(
-                    f"variants.{name}: own lists rank all items, so they cannot be compared under "
-                    "`evaluation.negatives`; remove one of the two"
+                    f"release.{role}: {name!r} is not in `models`; {suggestion(name, self.models)}"
                 )
-        for name in self.trained:
-            model = self.model_of(name)
-            if model not in registry.BUILT_IN and ":" not in model:
-                place, variants = (f"variants.{name}.model", [])
-                if name not in self.variants:
-                    place, variants = "models", list(self.variants)
-                hint = suggestion(model, [*registry.BUILT_IN, *variants])
-                raise ValueError(f"{place}: unknown model {model!r}; {hint}")
-        return self
 
-    @property
-    def _selected(self) -> dict[str, Variant]:
-        return {name: self.variants[name] for name in self.models if name in self.variants}
+    def _check_metrics(self) -> None:
+        for entry in self.metrics or ():
+            if ":" not in entry and entry not in metric_registry.BUILT_IN:
+                hint = suggestion(entry, metric_registry.BUILT_IN)
+                raise ValueError(f"metrics: unknown metric {entry!r}; {hint}")
+        names = list(map(metric_registry.name_of, metric_registry.completed(self.metrics)))
+        metric_registry.check_own_names(
+            [metric_registry.name_of(one) for one in self.metrics or () if ":" in one]
+        )
+        for name in self.release.metrics if self.release else ():
+            if name not in names:
+                raise ValueError(
+                    f"release.metrics: unknown metric {name!r}; {suggestion(name, names)}"
+                )
 
-    @property
-    def own_lists(self) -> dict[str, OwnLists]:
-        """The selected variants that bring their own lists, with each one's file."""
-        return {name: v.recommendations for name, v in self._selected.items() if v.recommendations}
+    def _check_variant(self, name: str, variant: Variant) -> None:
+        if variant.recommendations:
+            self.check_lists(name)
+        if not variant.model and self.evaluation.negatives:
+            raise ValueError(
+                f"variants.{name}: its lists rank all items, so they cannot be compared under "
+                "`evaluation.negatives`; remove one of the two"
+            )
+        if (model := variant.model) is not None and not (
+            model in registry.BUILT_IN or ":" in model
+        ):
+            place, variants = (f"variants.{name}.model", [])
+            if name not in self.variants:
+                place, variants = "models", list(self.variants)
+            hint = suggestion(model, [*registry.BUILT_IN, *variants])
+            raise ValueError(
+                f"{place}: unknown model {model!r}; {hint}\nRecBole's models are variants such as "
+                '{model: "recbole:BPR"}.'
+            )
 
-    @property
-    def trained(self) -> list[str]:
-        own_lists = self.own_lists
-        return [name for name in self.models if name not in own_lists]
-
-    @property
-    def mitigations(self) -> dict[str, Mitigation]:
-        return {name: v.mitigation for name, v in self._selected.items() if v.mitigation}
-
-    def plain_model_of(self, name: str) -> str | None:
-        """The selected model that differs from this variant only in having no mitigation."""
-        wanted = (self.model_of(name), self.variants[name].model_extra, None)
-        for other in self.trained:
-            variant = self.variants.get(other, Variant(model=other))
-            if (variant.model, variant.model_extra, variant.mitigation) == wanted:
-                return other
-        return None
-
-    def model_of(self, name: str) -> str:
-        """The registry's name for a trained model of the study."""
-        return (self.variants[name].model or name) if name in self.variants else name
+    def variant(self, name: str) -> Variant:
+        return self.variants.get(name) or Variant(model=name)

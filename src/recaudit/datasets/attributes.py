@@ -1,60 +1,91 @@
-"""Users' attributes, from a user file or from beside the interactions."""
+"""Users' columns, from a user file or from beside the interactions."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from recaudit.datasets.header import Header, read_header
-from recaudit.datasets.settings import Table
-from recaudit.datasets.tables import Reader
+from recaudit.datasets.ids import Coder, Ids
+from recaudit.datasets.near_misses import add_ids, match, no_match
+from recaudit.datasets.reader import Reader
+from recaudit.datasets.settings import UserRows, column_key
+from recaudit.datasets.values import as_text
 from recaudit.errors import InputError
 
 
 class Attribute(NamedTuple):
-    table: Table
-    rows: pl.DataFrame  # user_id, text, line: each value that a user has, where it first appears
+    reader: Reader
+    rows: pl.DataFrame  # `user` as a place, `line` and `value`, which is never null
 
 
-class Attributes(NamedTuple):
-    columns: dict[str, Attribute]
-    headers: dict[Table, Header]
-    notes: dict[str, int]  # users or lines set aside, by reason
+@dataclass
+class Attributes:
+    columns: dict[str, Attribute] = field(default_factory=dict)  # those that were asked for
+    others: dict[str, Attribute | None] = field(default_factory=dict)  # None: has no reading
+    readers: list[Reader] = field(default_factory=list)
+    notes: dict[str, int] = field(default_factory=dict)  # users or lines set aside, by reason
 
-
-def read_attributes(
-    users: Table | None, interactions: Table, names: Sequence[str], ids: pl.Series
-) -> Attributes:
-    """Those of the columns `names` that exist, for the users `ids`. The user file comes first."""
-    found = Attributes({}, {}, {})
-    for table in filter(None, [users, interactions]):
-        header = found.headers[table] = read_header(table, [table.user], likely=names)
-        here = [name for name in names if name not in found.columns and header.find(name)]
-        if not here:
-            continue
-        ours = {f"column {at}": name for at, name in enumerate(here)}
-        reader = Reader(table, {"user_id": table.user, **ours})
-        rows = _distinct(pl.concat([_distinct(block) for block in reader.blocks()]))
-        known = rows.filter(pl.col("user_id").is_in(ids.implode()))
-        if table is users:
-            if known.is_empty():
-                raise InputError(
-                    f"{table.path}: no id in column {table.user!r} matches a user of "
-                    f"{interactions.path}. It has {rows['user_id'].head(3).to_list()}, and the "
-                    f"interactions have {ids.head(3).to_list()}. Ids are compared as text."
+    def read(
+        self, table: UserRows, names: Sequence[str], users: Ids, frame: Any = None, *, own: bool
+    ) -> None:
+        """Take those of `names` that are still lacking and, from users' `own` table, all others."""
+        reader = Reader(table, [table.user], names, frame)
+        self.readers.append(reader)
+        wanted = [name for name in names if name not in self.columns and reader.has(name)]
+        taken = {column_key(name) for name in (table.user, *wanted)}
+        others = [
+            name.strip()
+            for name in (reader.header.names if own else ())
+            if name.strip() and column_key(name) not in taken and len(reader.header.find(name)) == 1
+        ]
+        if not wanted and not own:
+            return
+        columns = {f"column {at}": name for at, name in enumerate([*wanted, *others])}
+        coder, blocks = Coder(), []
+        for block in reader.blocks({"user": table.user, **columns}, optional=True):
+            nested = [ours for ours in columns if block[ours].dtype.is_nested()]
+            reader.unreadable.update(nested)
+            block = block.with_columns(pl.lit(None, pl.String).alias(ours) for ours in nested)
+            if not own and not block["user"].dtype.is_nested():
+                block = block.unique(["user", *columns], keep="first", maintain_order=True)
+            add_ids(coder, reader, block, "user", table.user)
+            blocks.append(block.drop("user"))
+        column = coder.finish()
+        places, respelt = match(column.values, users, reader, table.user)
+        for ours, name in columns.items():
+            if ours in reader.unreadable and name in wanted:
+                reader.note(
+                    ours, f"{table.path}: column {name!r} does not hold one plain value to a row"
                 )
-            matched = known["user_id"].n_unique()
-            found.notes["in the user file, with no interactions"] = (
-                rows["user_id"].drop_nulls().n_unique() - matched
-            )
-            found.notes["not in the user file"] = len(ids) - matched
-            found.notes["unusable lines in the user file"] = (
-                reader.skipped.total() + rows["user_id"].null_count()
-            )
-        for column, name in ours.items():
-            found.columns[name] = Attribute(table, known.select("user_id", "line", text=column))
-    return found
+        reader.finish()
+        if own:
+            if (places < 0).all():
+                raise InputError(no_match(reader, table.user, column.values, users))
+            matched = np.count_nonzero(np.bincount(places[places >= 0]))
+            self.notes = {
+                "in the user file, with no interactions": int((places < 0).sum()),
+                "not in the user file": len(users) - matched,
+                "unusable lines in the user file": reader.skipped.total()
+                + int((column.codes < 0).sum()),
+                "in the user file under an id that ends in .0 or has another Unicode form": respelt,
+            }
+        owners = pl.DataFrame(
+            {"user": column.spread(places), "line": pl.concat([b["line"] for b in blocks])}
+        )
+        for ours, name in columns.items():
+            rows = owners.with_columns(value=_joined([block[ours] for block in blocks]))
+            found = Attribute(reader, rows.filter(pl.col("user") >= 0).drop_nulls("value"))
+            if name in wanted:
+                self.columns[name] = found
+            else:
+                self.others[name.partition(":token")[0]] = (
+                    None if ours in reader.unreadable else found
+                )
 
 
-def _distinct(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.unique(rows.drop("line").columns, keep="first", maintain_order=True)
+def _joined(blocks: list[pl.Series]) -> pl.Series:
+    """Parts may give one column different types."""
+    alike = len({block.dtype for block in blocks}) == 1
+    return pl.concat(blocks if alike and blocks[0].dtype != pl.Null else list(map(as_text, blocks)))

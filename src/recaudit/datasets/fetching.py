@@ -1,21 +1,23 @@
-"""Getting a built-in dataset's two files out of its published archive."""
+"""Getting a built-in dataset's files out of its published archive."""
 
 import hashlib
 import shutil
 import tarfile
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
-from recaudit.datasets.catalogue import Archive
+from recaudit.core.files import atomic
+from recaudit.datasets.archives import Archive
 from recaudit.errors import InputError
-from recaudit.files import atomic
 
-RETRIES = 2
+PAUSES = (5.0, 20.0, 60.0)  # seconds before each further try
+_LONGEST_PAUSE = 900
 _TIMEOUT_SECONDS = 30
 
 
@@ -70,24 +72,44 @@ def _download(archive: Archive, folder: Path) -> None:
     import pooch
     import requests
 
-    store = pooch.create(
-        folder,
-        base_url="",
-        registry={archive.file: archive.checksums.get(archive.file)},
-        urls={archive.file: archive.url},
-        retry_if_failed=RETRIES,
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(
+        progressbar=True,
+        chunk_size=1 << 18,
+        timeout=_TIMEOUT_SECONDS,
+        headers={
+            "User-Agent": "recaudit (research tool; dataset download)"
+        },  # some refuse `requests`'
     )
-    try:
-        downloader = pooch.HTTPDownloader(
-            progressbar=True, chunk_size=1 << 18, timeout=_TIMEOUT_SECONDS
-        )
-        store.fetch(archive.file, downloader=downloader)
-    except (requests.RequestException, ValueError) as error:
-        cause = "its checksum is not the published one" if type(error) is ValueError else error
-        raise InputError(
-            f"cannot download {archive.url} ({RETRIES + 1} tries): {cause}.\n"
-            + _advice(archive, folder)
-        ) from error
+    checksum = archive.checksums.get(archive.file)
+    for tries, pause in enumerate([*PAUSES, None], start=1):
+        try:
+            pooch.retrieve(archive.url, checksum, archive.file, folder, downloader=downloader)
+            return
+        except (requests.RequestException, ValueError) as error:
+            cause = "its checksum is not the published one" if type(error) is ValueError else error
+            wait = _pause_after(getattr(error, "response", None), pause)
+            if wait is None:
+                raise InputError(
+                    f"cannot download {archive.url} ({tries} tries): {cause}.\n"
+                    + _advice(archive, folder)
+                ) from error
+            print(f"{archive.url}: {cause}; trying again in {wait:.0f} s", flush=True)
+            time.sleep(wait)
+
+
+def _pause_after(response: Any, pause: float | None) -> float | None:
+    """Seconds until the next try, or None if there should be none."""
+    from urllib3.exceptions import InvalidHeader
+    from urllib3.util import Retry
+
+    if pause is None or response is None:
+        return pause
+    if response.status_code in (401, 404, 410):
+        return None
+    with suppress(InvalidHeader):
+        pause = max(pause, Retry().parse_retry_after(response.headers.get("Retry-After", "0")))
+    return pause if pause <= _LONGEST_PAUSE else None
 
 
 def _verify(path: Path, name: str, archive: Archive) -> None:

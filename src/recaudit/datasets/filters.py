@@ -2,47 +2,68 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from recaudit.datasets import chance, ledger
-from recaudit.datasets.settings import Core, Filters, Sample
+from recaudit.core import chance
+from recaudit.datasets.events import Events
+from recaudit.datasets.ledger import Ledger
+from recaudit.datasets.settings import Core, Filters, Sampling
 
 
-def apply_filters(rows: pl.DataFrame, filters: Filters) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Filter the output of `read_interactions`. Returns what is kept, and its ledger entries."""
-    book = []
+def rating_rule(rows: pl.DataFrame, min_rating: float | None) -> dict[str, pl.Expr]:
+    """What a row must meet to count as an interaction, by the reason for dropping it.
 
-    def keep(mask: pl.Series, reason: str) -> pl.DataFrame:
-        book.append(ledger.entries(rows.select("user_id").filter(~mask), "filtered", reason))
-        return rows.filter(mask)
+    With no `min_rating`, only a refusal is dropped: a negative rating, or a 0 where the other is 1.
+    On a longer scale, 0 is an interaction with no rating, as in Book-Crossing.
+    """
+    rating = pl.col("rating")
+    if min_rating is not None:
+        enough = (rating >= min_rating).fill_null(False)
+        return {"no rating": rating.is_not_null(), f"rating below {min_rating:g}": enough}
+    if "rating" not in rows.columns or not (rows["rating"] > 0).any():
+        return {}
+    binary = rows["rating"].is_in([0.0, 1.0]).all()
+    accepted = rating > 0 if binary else rating >= 0
+    return {f"rejected: rated {'0' if binary else 'below 0'}": accepted.fill_null(True)}
 
-    if filters.min_rating is not None:
-        rows = keep(rows["rating"].is_not_null(), "no rating")
-        rows = keep(rows["rating"] >= filters.min_rating, f"rating below {filters.min_rating:g}")
-    if filters.sample and rows.height > filters.sample.rows:
-        rows = keep(_sampled(rows, filters.sample), f"not in the sample by {filters.sample.by}")
+
+def apply_filters(
+    events: Events, book: Ledger, filters: Filters, rule: dict[str, pl.Expr]
+) -> Events:
+    """Filter merged rows, and post what is dropped and what is kept."""
+
+    def keep(mask: NDArray[np.bool_], reason: str) -> Events:
+        book.count("filtered", reason, events.rows["user"].to_numpy()[~mask])
+        return events if mask.all() else events.where(mask)
+
+    for reason, met in rule.items():
+        events = keep(events.rows.select(met).to_series().to_numpy(), reason)
+    if filters.sample and events.rows.height > filters.sample.rows:
+        reason = f"not in the sample by {filters.sample.by}"
+        events = keep(_sampled(events.rows, filters.sample), reason)
     core = filters.k_core
     if isinstance(core, int):
         core = Core(user=core, item=core)
     if core != Core():
         reason = f"outside the k-core ({core.user} items a user, {core.item} users an item)"
-        rows = keep(_in_core(rows, core), reason)
-    return rows, pl.concat([*book, ledger.entries(rows, "kept", "after merging and filters")])
+        events = keep(_in_core(events.rows, core), reason)
+    book.count("kept", "after merging and filters", events.rows["user"].to_numpy())
+    return events
 
 
-def _sampled(rows: pl.DataFrame, sample: Sample) -> pl.Series:
+def _sampled(rows: pl.DataFrame, sample: Sampling) -> NDArray[np.bool_]:
     """Draw users or rows until there are enough rows. The last user is kept whole."""
     if sample.by == "row":
-        lots = chance.lots(rows.height, sample.seed, chance.SAMPLE)
-        return lots <= np.partition(lots.to_numpy(), sample.rows - 1)[sample.rows - 1]
-    sizes = rows["user_id"].to_physical().rle().struct.field("len").to_numpy()
-    order = chance.lots(len(sizes), sample.seed, chance.SAMPLE).arg_sort().to_numpy()
+        return chance.drawn(sample.rows, rows.height, sample.seed, chance.SAMPLE)
+    sizes = rows["user"].rle().struct.field("len").to_numpy()
+    order = chance.lots(len(sizes), sample.seed, chance.SAMPLE).argsort()
     drawn = np.empty(len(sizes), bool)
     drawn[order] = sizes[order].cumsum() - sizes[order] < sample.rows
-    return pl.Series(np.repeat(drawn, sizes))
+    return np.repeat(drawn, sizes)
 
 
-def _in_core(rows: pl.DataFrame, core: Core) -> pl.Series:
-    users, items = (rows[column].to_physical().to_numpy() for column in ("user_id", "item_id"))
+def _in_core(rows: pl.DataFrame, core: Core) -> NDArray[np.bool_]:
+    users, items = (rows[column].to_numpy() for column in ("user", "item"))
     left = np.arange(rows.height, dtype=np.uint32)
     while True:
         enough = (np.bincount(users) >= core.user)[users] & (np.bincount(items) >= core.item)[items]
@@ -51,4 +72,4 @@ def _in_core(rows: pl.DataFrame, core: Core) -> pl.Series:
         users, items, left = users[enough], items[enough], left[enough]
     kept = np.zeros(rows.height, bool)
     kept[left] = True
-    return pl.Series(kept)
+    return kept

@@ -1,187 +1,159 @@
-"""Settings of sources, filters, splits, groups and own lists."""
+"""Settings of the user's files, and of filters and splits."""
 
-from itertools import pairwise
+import re
+from dataclasses import dataclass
+from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field
 
-
-class Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-def _rising(numbers: tuple[float, ...]) -> tuple[float, ...]:
-    if any(low >= high for low, high in pairwise(numbers)):
-        raise ValueError("each number must be larger than the one before")
-    return numbers
+from recaudit.core.settings import REQUIRED, Bounds, Strict, setting
 
 
-Edges = Annotated[tuple[float, ...], AfterValidator(_rising)]
-Range = Annotated[tuple[float, float], AfterValidator(_rising)]
+def column_key(name: str) -> str:
+    """`User ID`, `user-id` and RecBole's `user_id:token` all name the column `user_id`."""
+    bare = re.sub(r":(token|float)(_seq)?$", "", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", bare)
 
 
-class Table(Strict):
-    """A file with a user column, and how to read it."""
+@dataclass(frozen=True, kw_only=True)
+class TableFile(Strict):
+    """A table, and how to read it."""
 
-    path: Path = Field(description="Delimited text, the same gzipped, Parquet or RecBole atomic.")
-    user: str = Field(default="user_id", description="Column of user ids.")
-    encoding: str = Field(
-        default="utf-8", description="Text encoding, such as `cp1252` or `utf-16`."
+    path: Path = setting(REQUIRED, "A file, a folder of parts, or a glob such as `events/*.csv`.")
+    encoding: str = setting("utf-8", "Text encoding, such as `cp1252` or `utf-16`.")
+    separator: str | None = setting(None, "Unset finds it in the header.", min_length=1)
+    quote: str = setting('"', "Quote character; empty for no quoting.", max_length=1)
+    escape: str = setting("", "Escape character, such as a backslash.", max_length=1)
+    columns: tuple[str, ...] | None = setting(None, "Names for a file with no header.")
+    malformed: Literal["refuse", "skip"] = setting(
+        "refuse", "What to do with a line of the wrong width. Skips are counted."
     )
-    separator: str | None = Field(
-        default=None, min_length=1, description="Unset finds it in the header."
+    decimal: Literal[".", ","] | None = setting(
+        None, "The decimal mark; the other one then groups thousands. Unset goes by the column."
     )
-    quote: str = Field(
-        default='"', max_length=1, description="Quote character; empty for no quoting."
-    )
-    escape: str = Field(
-        default="", max_length=1, description="Escape character, such as a backslash."
-    )
-    columns: tuple[str, ...] | None = Field(
-        default=None, description="Names for a file with no header."
-    )
-    malformed: Literal["refuse", "skip"] = Field(
-        default="refuse",
-        description="What to do with a line of the wrong width. Skips are counted.",
+    time_format: str | None = setting(None, "Format of times that are not ISO 8601, as `%d/%m/%Y`.")
+    ids: Literal["exact", "loose"] | None = setting(
+        None, "Whether ids that differ only in case or leading zeros are different or the same."
     )
 
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str) -> str:
+    def __post_init__(self) -> None:
         try:
-            "a".encode(name)
+            "a".encode(self.encoding)
         except LookupError:
-            raise ValueError(f"unknown text encoding {name!r}") from None
-        return name
+            raise ValueError(f"unknown text encoding {self.encoding!r}") from None
 
 
-class Interactions(Table):
-    item: str = Field(default="item_id", description="Column of item ids.")
-    item_fallback: str | None = Field(
-        default=None, description="Column used where `item` is blank."
-    )
-    rating: str | None = Field(default=None, description="Column of ratings, for `min_rating`.")
-    time: str | None = Field(default=None, description="Column of numbers or ISO 8601 times.")
-    time_format: str | None = Field(
-        default=None, description="Format of other times, as `%d/%m/%Y`."
-    )
-    part: str | None = Field(
-        default=None, description="Column of train / valid / test: a fixed split."
+@dataclass(frozen=True, kw_only=True)
+class UserRows(TableFile):
+    user: str = setting("user_id", "Column of user ids.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class UserFile(UserRows):
+    birth_date: str | None = setting(None, "Column of birth dates or years, which gives `age`.")
+    age_on: date | None = setting(
+        None, "The day on which ages are taken. Default: the cut-off, or the last interaction."
     )
 
 
-class OwnLists(Table):
+@dataclass(frozen=True, kw_only=True)
+class InteractionsFile(UserRows):
+    item: str = setting("item_id", "Column of item ids.")
+    item_fallback: str | None = setting(None, "Column used where `item` is blank.")
+    rating: str | None = setting(None, "Column of ratings, for `min_rating` and `graded_ndcg`.")
+    time: str | None = setting(None, "Column of numbers or times.")
+    time_zone: str = setting("UTC", "Zone of the times, and of a cut-off, that give none.")
+    part: str | None = setting(None, "Column of train / valid / test: a fixed split.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            ZoneInfo(self.time_zone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"unknown time zone {self.time_zone!r}; write Europe/Madrid") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemFile(TableFile):
+    item: str = setting("item_id", "Column of item ids.")
+    categories: str | None = setting(
+        None, "Column of categories, as lists or text. Default `categories`, if there is one."
+    )
+    category_separator: str = setting("|", "What separates categories in text.", min_length=1)
+    provider: str | None = setting(
+        None, "Column of providers. Default `provider`, if there is one."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnLists(UserRows):
     """Top-K lists from another system."""
 
-    item: str = Field(default="item_id", description="Column of item ids.")
-    rank: str | None = Field(
-        default=None, description="Column of ranks, lowest first. Default `rank`."
-    )
-    score: str | None = Field(
-        default=None, description="Column of scores, highest first, if no `rank`."
-    )
+    item: str = setting("item_id", "Column of item ids, or of arrays of them, best first.")
+    rank: str | None = setting(None, "Column of ranks, lowest first. Default `rank`.")
+    score: str | None = setting(None, "Column of scores, highest first, if no `rank`.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class OutcomeFile(UserRows):
+    """What each user did, as measured elsewhere."""
+
+    measures: tuple[str, ...] = setting(
+        REQUIRED, "Columns of numbers, such as clicks. The first is primary.", min_length=1
+    )
+    lower_is_better: tuple[str, ...] = setting((), "Those of `measures` that count a harm.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if stray := set(self.lower_is_better) - set(self.measures):
+            raise ValueError(f"`lower_is_better` names {min(stray)!r}, which is not in `measures`")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Core(Strict):
-    user: int = Field(default=1, ge=1, description="Fewest items that a user may have.")
-    item: int = Field(default=1, ge=1, description="Fewest users that an item may have.")
+    user: int = setting(1, "Fewest items that a user may have.", ge=1)
+    item: int = setting(1, "Fewest users that an item may have.", ge=1)
 
 
-class Sample(Strict):
-    by: Literal["user", "row"] = Field(
-        default="user", description="Draw whole users, or single rows."
-    )
-    rows: int = Field(
-        default=100_000, ge=1, description="Draw until the sample has this many rows."
-    )
-    seed: int = Field(default=0, ge=0, description="Fixes the sample, whatever the study's seeds.")
+@dataclass(frozen=True, kw_only=True)
+class Sampling(Strict):
+    by: Literal["user", "row"] = setting("user", "Draw whole users, or single rows.")
+    rows: int = setting(100_000, "Draw until the sample has this many rows.", ge=1)
+    seed: int = setting(0, "Fixes the sample, whatever the study's seeds.", ge=0)
 
 
+@dataclass(frozen=True, kw_only=True)
 class Filters(Strict):
     """Applied in this order, after repeated pairs are merged."""
 
-    min_rating: float | None = Field(default=None, description="Keep pairs rated at least this.")
-    sample: Sample | None = Field(default=None, description="Keep a seeded sample.")
-    k_core: Annotated[int, Field(ge=1)] | Core = Field(
-        default=1,
-        description="Drop users and items with fewer rows until none is left, or {user, item}.",
+    min_rating: float | None = setting(None, "Keep pairs rated at least this.")
+    sample: Sampling | None = setting(None, "Keep a seeded sample.")
+    k_core: Annotated[int, Bounds(1)] | Core = setting(
+        1, "Drop users and items with fewer rows until none is left, or {user, item}."
     )
 
 
-class Split(Strict):
-    method: Literal["random", "temporal", "leave-one-out"] = Field(
-        default="random", description="Which of each user's rows are held out."
-    )
-    valid: float = Field(
-        default=0.1, gt=0, lt=1, description="Share of a user's rows for validation."
-    )
-    test: float = Field(default=0.1, gt=0, lt=1, description="Share of a user's rows for testing.")
+Moment = Annotated[float | datetime, Field(union_mode="left_to_right")]
 
-    @model_validator(mode="after")
-    def _leaves_training_rows(self) -> Self:
+
+@dataclass(frozen=True, kw_only=True)
+class Splitting(Strict):
+    method: Literal["random", "temporal", "leave-one-out", "cutoff", "k-fold"] = setting(
+        "random", "Which rows are held out."
+    )
+    valid: float = setting(0.1, "Share of a user's rows for validation.", gt=0, lt=1)
+    test: float = setting(0.1, "Share of a user's rows for testing.", gt=0, lt=1)
+    test_from: Moment | None = setting(None, "For `cutoff`: rows from this time on are tested.")
+    valid_from: Moment | None = setting(None, "For `cutoff`: an earlier time that starts `valid`.")
+    folds: int = setting(5, "For `k-fold`: the number of folds.", ge=2, le=50)
+
+    def __post_init__(self) -> None:
         if self.valid + self.test >= 1:
             raise ValueError("`valid` and `test` must add up to less than 1")
-        return self
-
-
-class Source(Filters):
-    """Own files, or changes to the built-in dataset of the same name."""
-
-    base: str | None = Field(default=None, description="Built-in dataset to start from.")
-    folder: Path | None = Field(
-        default=None,
-        description="Where a built-in dataset's files are put. Default `data/raw/NAME`.",
-    )
-    interactions: Interactions | None = Field(
-        default=None, description="The file of user-item rows."
-    )
-    users: Table | None = Field(default=None, description="The file of user attributes.")
-    split: Split | None = Field(
-        default=None, description="Default: random, unless `part` fixes it."
-    )
-    bins: dict[str, Edges] = Field(default={}, description="Overrides the study's `bins` here.")
-    ranges: dict[str, Range] = Field(default={}, description="Overrides the study's `ranges` here.")
-
-
-class Grouping(Strict):
-    groups: tuple[str | Annotated[tuple[str, ...], Field(min_length=1)], ...] = Field(
-        default=("gender", "age", ("age", "gender")),
-        min_length=1,
-        description="User columns to compare by; a list is an intersection.",
-    )
-    bins: dict[str, Edges] = Field(
-        default={"age": (20, 40, 60)},
-        description="Left-closed edges of numeric columns; `[]` for none.",
-    )
-    ranges: dict[str, Range] = Field(
-        default={"age": (5, 100)},
-        description="Lowest and highest valid value; others become `unknown`.",
-    )
-    missing: tuple[str, ...] = Field(
-        default=("null", "na", "n/a", "#n/a", "nan", "\\n", "?", "-"),
-        description="Attribute values, in any case, that mean `unknown`, as a blank does.",
-    )
-    max_groups: int = Field(
-        default=100,
-        ge=2,
-        description="Most groups in one column; an intersection may have ten times this.",
-    )
-
-    @property
-    def groupings(self) -> dict[str, tuple[str, ...]]:
-        """Each grouping's name and columns, in config order."""
-        chosen = [(group,) if isinstance(group, str) else group for group in self.groups]
-        return {" x ".join(columns): columns for columns in chosen}
-
-    def only(self, columns: tuple[str, ...]) -> Self:
-        """These settings for one grouping, with nothing that concerns other columns."""
-        bins, ranges = (
-            {
-                name: value
-                for name, value in table.items()
-                if name.casefold() in map(str.casefold, columns)
-            }
-            for table in (self.bins, self.ranges)
-        )
-        return self.model_copy(update={"groups": (columns,), "bins": bins, "ranges": ranges})
+        if self.method == "cutoff" and self.test_from is None:
+            raise ValueError("a cut-off needs `test_from`, such as 2026-09-01")
+        if self.method != "cutoff" and (self.test_from, self.valid_from) != (None, None):
+            raise ValueError("`test_from` and `valid_from` need `method: cutoff`")

@@ -1,10 +1,8 @@
-"""Numbers, times and parts from text. A value that could be misread is refused."""
+"""Text, numbers and parts from a table's columns. A value that could be misread is refused."""
 
 import polars as pl
 
-from recaudit.datasets.settings import Table
-from recaudit.datasets.tables import place
-from recaudit.errors import InputError
+from recaudit.datasets.reader import Reader
 
 PARTS = pl.Enum(["train", "valid", "test"])
 _PART_NAMES = {name: name for name in ("train", "valid", "test")} | {
@@ -15,76 +13,96 @@ _PART_NAMES = {name: name for name in ("train", "valid", "test")} | {
     "testing": "test",
 }
 _NO_VALUE = ["null", "na", "n/a", "#n/a", "nan", "nat", "none", "\\n", "-"]
-_ISO_FORMATS = (
-    "%Y-%m-%d %H:%M:%S%.f%#z",
-    "%Y-%m-%d %H:%M:%S%.f",
-    "%Y-%m-%d %H:%M%#z",
-    "%Y-%m-%d %H:%M",
-    "%Y-%m-%d",
-)
+_OTHER = {".": ",", ",": "."}
 
 
-def refuse_any(block: pl.DataFrame, bad: pl.Series, column: str, table: Table, why: str) -> None:
-    """Name the first row of `block` that is `bad`, and its value."""
-    if bad.any():
-        row = block.filter(bad).row(0, named=True)
-        value = "a blank" if row[column] is None else repr(str(row[column])[:60])
-        raise InputError(f"{place(table, row['line'])}: {value} {why}")
+def as_text(column: pl.Series) -> pl.Series:
+    """Typed values as a text file would hold them."""
+    text = column.cast(pl.String)
+    if column.dtype.is_float() or column.dtype.is_decimal():
+        # pandas stores whole numbers as floats once one is missing.
+        return text.str.replace(r"\.0+$", "")
+    return text
 
 
-def to_number(text: pl.Series) -> pl.Series:
-    """Null for what is not a finite number. `4,5` is one; `1,234` has two readings and is not."""
-    numbers = text.cast(pl.Float64, strict=False)
-    if numbers.null_count() > text.null_count():
-        pointed = text.str.replace("−", "-", literal=True).str.replace(
-            r"^([+-]?\d+),(\d{1,2}|\d{4,})$|^([+-]?0),(\d{3})$", "${1}${3}.${2}${4}"
+def is_flat(reader: Reader, block: pl.DataFrame, column: str, name: str) -> bool:
+    kind = block[column].dtype
+    if unusable := kind.is_nested() or kind == pl.Duration:
+        reader.note(
+            column, f"{reader.table.path}: column {name!r} holds {kind}; give one value to a row"
         )
-        numbers = pointed.cast(pl.Float64, strict=False)
-    return numbers.set(~numbers.is_finite().fill_null(True), None)
+    return not unusable
 
 
-def _unread(text: pl.Series, values: pl.Series) -> pl.Series:
+def unread(text: pl.Series, values: pl.Series) -> pl.Series:
+    """Where a value was written and not understood."""
     failed = values.is_null() & text.is_not_null()
-    return failed & ~text.str.to_lowercase().is_in(_NO_VALUE) if failed.any() else failed
+    return failed & ~as_text(text).str.to_lowercase().is_in(_NO_VALUE) if failed.any() else failed
 
 
-def numbers(block: pl.DataFrame, column: str, table: Table) -> pl.Series:
-    values = to_number(block[column])
-    why = f"is not a {column}: write a plain number, such as 1234.5"
-    refuse_any(block, _unread(block[column], values), column, table, why)
+class NumberColumn:
+    """Reads one column's numbers. `4,125` has two readings, until `4,5` shows the decimal mark."""
+
+    def __init__(self, reader: Reader, column: str) -> None:
+        self.reader, self.column = reader, column
+        self._shown: set[str] = set()
+        self._doubts: dict[str, pl.DataFrame] = {}
+
+    def parse(self, block: pl.DataFrame) -> pl.Series:
+        """Null for what is not a finite number."""
+        text, mark = block[self.column], self.reader.table.decimal
+        if text.dtype.is_numeric() or text.dtype == pl.Boolean:
+            numbers = text.cast(pl.Float64)
+        else:
+            text = text.cast(pl.String)
+            numbers = text.cast(pl.Float64, strict=False)
+            plain = numbers.null_count() == text.null_count()
+            if mark == "," or not plain or self.reader.header.separator == ";" or self._shown:
+                numbers = self._marked(block, text.str.replace("−", "-", literal=True), mark)
+        odd = ~numbers.is_finite().fill_null(True)
+        return numbers.set(odd, None) if odd.any() else numbers
+
+    def read(self, block: pl.DataFrame, what: str) -> pl.Series:
+        numbers = self.parse(block)
+        why = f"is not {what}: write a plain number, such as 1234.5"
+        self.reader.refuse(block, unread(block[self.column], numbers), self.column, why)
+        return numbers
+
+    def finish(self) -> None:
+        commas = "," in self._shown or self.reader.header.separator == ";"
+        for mark, row in self._doubts.items():
+            if mark not in self._shown and (mark == "," or commas):
+                why = (
+                    f"has two readings. Set `decimal: '{mark}'` beside the file's `path` if that "
+                    f"is a fraction, or `decimal: '{_OTHER[mark]}'` if those are thousands"
+                )
+                self.reader.refuse(row, pl.Series([True]), self.column, why)
+
+    def _marked(self, block: pl.DataFrame, text: pl.Series, given: str | None) -> pl.Series:
+        numbers = pl.Series(self.column, dtype=pl.Float64).extend_constant(None, len(text))
+        for mark in given or ".,":
+            other = f"[{_OTHER[mark]}]"
+            doubtful = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$").fill_null(False)
+            # Without a setting, a single group of thousands is read as a fraction, or refused.
+            groups = "+" if given else rf"(({other}\d{{3}})+|[{mark}]\d+$)"
+            grouped = text.str.contains(
+                rf"^[+-]?[1-9]\d{{0,2}}({other}\d{{3}}){groups}([{mark}]\d+)?$"
+            )
+            bare = text.str.replace_all(other, "").zip_with(grouped.fill_null(False), text)
+            bare = bare.set(bare.str.contains(other).fill_null(False), None)
+            read = bare.str.replace(mark, ".", literal=True).cast(pl.Float64, strict=False)
+            numbers = numbers.fill_null(read)
+            if (read.is_not_null() & ~doubtful & text.str.contains(mark, literal=True)).any():
+                self._shown.add(mark)
+            if not given and doubtful.any():
+                self._doubts.setdefault(mark, block.filter(doubtful).head(1))
+        return numbers
+
+
+def parts(reader: Reader, block: pl.DataFrame) -> pl.Series:
+    text = as_text(block["part"])
+    values = text.cast(PARTS, strict=False)
+    if values.has_nulls():
+        values = text.str.to_lowercase().replace_strict(_PART_NAMES, default=None).cast(PARTS)
+    reader.refuse(block, values.is_null(), "part", "is not a part: use train, valid or test")
     return values
-
-
-def times(block: pl.DataFrame, table: Table, time_format: str | None) -> pl.Series:
-    """Numbers as they are, and dates as seconds since 1970, in UTC unless they give a zone."""
-    text = block["time"]
-    values = pl.Series("time", [None] * len(text), pl.Float64) if time_format else to_number(text)
-    if not time_format and values.has_nulls():
-        text = text.str.replace(r"^(\d{4})[-/](\d\d?)[-/](\d\d?)T?\s*", "$1-$2-$3 ")
-        text = text.str.strip_chars().str.replace(r" UTC$", "Z")
-        # A format's year takes any number of digits, so 01-02-03 would pass for the year 1.
-        text = text.set(~text.str.contains(r"^\d{4}-").fill_null(True), None)
-    plain = values.is_not_null()
-    for pattern in [time_format] if time_format else _ISO_FORMATS:
-        if values.null_count() == block["time"].null_count():
-            break
-        try:
-            dates = text.str.to_datetime(pattern, time_unit="us", strict=False)
-        except pl.exceptions.PolarsError as error:
-            raise InputError(f"{table.path}: `time_format` cannot be used: {error}") from error
-        values = values.fill_null(dates.dt.epoch("us") / 1e6)
-    why = (
-        f"does not match `time_format` {time_format!r}"
-        if time_format
-        else "is not a number or an ISO 8601 time. Set `time_format`, such as '%d/%m/%Y %H:%M'"
-    )
-    refuse_any(block, _unread(block["time"], values), "time", table, why)
-    if (values.is_not_null() & ~plain).any():
-        refuse_any(block, plain, "time", table, "is a number among dates; use one kind of time")
-    return values
-
-
-def parts(block: pl.DataFrame, table: Table) -> pl.Series:
-    values = block["part"].str.to_lowercase().replace_strict(_PART_NAMES, default=None)
-    refuse_any(block, values.is_null(), "part", table, "is not a part: use train, valid or test")
-    return values.cast(PARTS)

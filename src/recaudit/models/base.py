@@ -1,11 +1,12 @@
 """What a model must provide."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from recaudit.errors import TrainingError
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Strict, Training
 from recaudit.ops.dense import product
@@ -20,14 +21,27 @@ class Scorer(NamedTuple):
     pairs: Callable[[Tensor, Tensor], Tensor] | None = None  # if cheaper than whole rows
     pair_cost: int = 0  # how many cells of a block take as long as one of `pairs`
     search: Callable[[Tensor, Best], None] | None = None  # ranks users faster, on the CPU
+    shape: tuple[int, int] | None = None  # users and items, for a scorer that knows them
+
+
+def finite(scores: Tensor) -> Tensor:
+    if scores.numel() and not torch.stack(torch.aminmax(scores)).isfinite().all():
+        raise TrainingError("some scores are not finite numbers (NaN or infinity)")
+    return scores
 
 
 def dot_scorer(users: Tensor, items: Tensor) -> Scorer:
+    if users.dim() != 2 or users.shape[1:] != items.shape[1:]:
+        raise TrainingError(
+            "`dot_scorer` needs two matrices of one width, and got the shapes "
+            f"{tuple(users.shape)} and {tuple(items.shape)}"
+        )
     return Scorer(
         block=lambda ids: product(users[ids], items),
         pairs=lambda user_ids, item_ids: torch.linalg.vecdot(users[user_ids], items[item_ids]),
         pair_cost=32,
-        search=DotSearch(users, items),
+        search=DotSearch(finite(users), finite(items)),
+        shape=(len(users), len(items)),
     )
 
 
@@ -46,6 +60,7 @@ class Recommender(nn.Module):
     """A model with a closed form, which it computes when it is built."""
 
     Settings: ClassVar[type[Any]] = Strict
+    SEARCH: ClassVar[Mapping[str, Any]] = {}  # what `search: true` tries, written as in a config
 
     def __init__(self, train: Interactions, settings: Any) -> None:
         super().__init__()
@@ -60,6 +75,10 @@ class Recommender(nn.Module):
     def scorer(self) -> Scorer:
         """Called in evaluation mode and without gradients."""
         raise NotImplementedError
+
+    def for_users(self, train: Interactions) -> None:
+        """From now on, score each user from these rows and not from those that it was fitted on."""
+        self.history = train.history
 
 
 class NeuralRecommender(Recommender):

@@ -52,7 +52,6 @@ class DMF(NeuralRecommender):
         patience: int = tuned("patience", 25)
 
         def __post_init__(self) -> None:
-            super().__post_init__()
             if self.user_hidden_size_list[-1] != self.item_hidden_size_list[-1]:
                 raise ValueError("both towers must end in the same width")
 

@@ -6,6 +6,7 @@ import torch
 
 from recaudit.models.base import Recommender, Scorer
 from recaudit.models.interactions import Interactions
+from recaudit.models.registry import BUILT_IN
 from recaudit.models.settings import Strict, setting
 from recaudit.ops.sparse import multiply_wide
 from recaudit.ops.sparse_product import dense_product
@@ -28,7 +29,7 @@ class EASE(Recommender):
 
     @classmethod
     def memory_needed(cls, train: Interactions, settings: Settings) -> int:
-        return 3 * 4 * train.n_items**2  # three items x items matrices of float32
+        return BUILT_IN["EASE"].bytes_per_item_pair * train.n_items**2
 
     def scorer(self) -> Scorer:
         return Scorer(lambda users: multiply_wide(self.history.select(users), self.weights))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from recaudit.models.base import Loss
-from recaudit.models.graph import GraphRecommender, bpr
+from recaudit.models.graph_base import GraphRecommender, bpr
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Training, setting, tuned
 from recaudit.ops.graph import layer_mean

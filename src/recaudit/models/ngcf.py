@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from recaudit.models.base import Loss
-from recaudit.models.graph import GraphRecommender, bpr
+from recaudit.models.graph_base import GraphRecommender, bpr
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Sizes, Training, setting, tuned
 from recaudit.ops.dense import linear

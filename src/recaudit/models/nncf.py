@@ -79,7 +79,6 @@ class NNCF(NeuralRecommender):
             return (self.neigh_num - self.conv_kernel_size + 1) // self.pool_kernel_size
 
         def __post_init__(self) -> None:
-            super().__post_init__()
             if self.windows < 1:
                 raise ValueError("neigh_num is too small for one convolution and one pool")
 

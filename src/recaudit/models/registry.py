@@ -1,29 +1,35 @@
 """Model names, and where each model lives. Importing this module does not import torch."""
 
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from recaudit.backend.catalogue import CLOSED_FORM
 from recaudit.errors import InputError
+from recaudit.models.recbole.offered import CLOSED_FORM, family_of
+
+Family = Literal["CF", "MF", "GNN", "baseline", "other"]
 
 
 class Entry(NamedTuple):
     module: str
     family: str
     neural: bool  # trained by gradient descent, so worth a GPU
+    cost: int = 1  # training time, relative to a closed form's
+    bytes_per_item_pair: int = 0  # for a model that holds items x items arrays
+    personalised: bool = True
+    folds_in: bool = False  # can it score a user whom it was not fitted on, by `for_users`?
 
 
 BUILT_IN = {
-    "Pop": Entry("recaudit.models.pop", "baseline", neural=False),
-    "ItemKNN": Entry("recaudit.models.itemknn", "CF", neural=False),
-    "EASE": Entry("recaudit.models.ease", "baseline", neural=False),
-    "NNCF": Entry("recaudit.models.nncf", "CF", neural=True),
-    "DMF": Entry("recaudit.models.dmf", "MF", neural=True),
-    "NeuMF": Entry("recaudit.models.neumf", "MF", neural=True),
-    "LightGCN": Entry("recaudit.models.lightgcn", "GNN", neural=True),
-    "NGCF": Entry("recaudit.models.ngcf", "GNN", neural=True),
-    "SGL": Entry("recaudit.models.sgl", "GNN", neural=True),
-    "DGCF": Entry("recaudit.models.dgcf", "GNN", neural=True),
+    "Pop": Entry("recaudit.models.pop", "baseline", False, personalised=False, folds_in=True),
+    "ItemKNN": Entry("recaudit.models.itemknn", "CF", False, folds_in=True),
+    "EASE": Entry("recaudit.models.ease", "baseline", False, bytes_per_item_pair=12, folds_in=True),
+    "NNCF": Entry("recaudit.models.nncf", "CF", True, cost=12),
+    "DMF": Entry("recaudit.models.dmf", "MF", True, cost=2),
+    "NeuMF": Entry("recaudit.models.neumf", "MF", True, cost=2),
+    "LightGCN": Entry("recaudit.models.lightgcn", "GNN", True, cost=2),
+    "NGCF": Entry("recaudit.models.ngcf", "GNN", True, cost=4),
+    "SGL": Entry("recaudit.models.sgl", "GNN", True, cost=8),
+    "DGCF": Entry("recaudit.models.dgcf", "GNN", True, cost=10),
 }
 RECBOLE_PREFIX = "recbole:"
 
@@ -33,11 +39,13 @@ def entry(name: str) -> Entry:
     if name in BUILT_IN:
         return BUILT_IN[name]
     if name.startswith(RECBOLE_PREFIX):
-        theirs = name.removeprefix(RECBOLE_PREFIX)
-        family = BUILT_IN[theirs].family if theirs in BUILT_IN else "other"
-        return Entry("recaudit.backend.adapter", family, neural=theirs not in CLOSED_FORM)
+        theirs, module = name.removeprefix(RECBOLE_PREFIX), "recaudit.models.recbole.adapter"
+        if theirs in BUILT_IN:
+            return BUILT_IN[theirs]._replace(module=module, folds_in=False)
+        neural = theirs not in CLOSED_FORM
+        return Entry(module, family_of(theirs), neural, 1 + neural, personalised=theirs != "Random")
     if ":" in name:
-        return Entry(name.partition(":")[0], "other", neural=True)
+        return Entry(name.partition(":")[0], "other", True, cost=2)
     raise InputError(f"unknown model {name!r}; the built-in models are {', '.join(BUILT_IN)}")
 
 

@@ -1,27 +1,13 @@
-"""Typed settings as plain dataclasses, so that models import without Pydantic.
-
-The config reader hands these classes to Pydantic, which enforces the types and bounds.
-"""
+"""What a model's `Settings` are built from."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Annotated, Any
 
-Sizes = tuple[int, ...]
+from recaudit.core.settings import Bounds, Strict, setting
 
+__all__ = ["Sizes", "Strict", "Training", "setting", "tuned"]
 
-def setting(default: Any, description: str, **bounds: float) -> Any:
-    """A documented field. `bounds` are Pydantic's: `ge`, `gt`, `le`, `lt`, `min_length`."""
-    return field(default=default, metadata={"description": description, **bounds})
-
-
-@dataclass(frozen=True)
-class Strict:
-    __pydantic_config__: ClassVar = {"extra": "forbid", "allow_inf_nan": False}
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if isinstance(value, tuple) and any(size < 1 for size in value):
-                raise ValueError(f"every size in {name} must be at least 1")
+Sizes = tuple[Annotated[int, Bounds(1)], ...]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from recaudit.models.base import Loss
-from recaudit.models.graph import GraphRecommender, margins
+from recaudit.models.graph_base import GraphRecommender, margins
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Training, setting, tuned
 from recaudit.ops.contrast import weighted_logsumexp

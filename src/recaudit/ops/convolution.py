@@ -7,14 +7,14 @@ from numpy import ndarray
 from torch import Tensor, nn
 
 from recaudit.ops.dense import linear
-from recaudit.ops.jit import compiled, kernel
+from recaudit.ops.jit import in_registers, kernel
 from recaudit.ops.lookup import distinct, rows
 from recaudit.ops.vectors import Width, add_scaled, full, load, store, where_less, width
 
 
 def pooled_convolution(table: Tensor, sequences: Tensor, filters: nn.Conv1d, pool: int) -> Tensor:
     """ReLU(max_pool1d(filters(table[sequences]), pool)), as sequences x windows x filters."""
-    if not compiled(table):
+    if not in_registers(filters.weight[:, 0, 0]):
         convolved = filters(table[sequences].transpose(1, 2))
         return nn.functional.max_pool1d(convolved, pool).relu().transpose(1, 2)
     # Convolution is linear, so each distinct embedding meets each tap of the filters only once.

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from recaudit.ops import vectors
 from recaudit.ops.dropout import dropout, mask
-from recaudit.ops.jit import compiled, kernel
+from recaudit.ops.jit import compiled, in_registers, kernel
 from recaudit.ops.vectors import Width, add_scaled, four_sums, full, load, store, where_less, width
 
 _ONEDNN = torch.backends.mkldnn.is_available()
@@ -46,7 +46,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def rectified_linear(x: Tensor, weight: Tensor, bias: Tensor, rate: float) -> Tensor:
     """dropout(ReLU(x @ weight.T + bias), rate)"""
-    if compiled(x):
+    if in_registers(bias):
         return _Linear.apply(x, weight, bias, True, rate)
     return dropout(linear(x, weight, bias).relu(), rate)
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from recaudit.ops import row_kernels
-from recaudit.ops.jit import compiled
+from recaudit.ops.jit import in_registers
 from recaudit.ops.vectors import width
 
 # oneDNN compiles a routine for each shape that it meets, so varying counts are rounded up.
@@ -15,12 +15,12 @@ _COUNT_STEP = 64
 
 def rows(table: Tensor, ids: Tensor) -> Tensor:
     """table[ids]"""
-    return _Rows.apply(table, ids) if compiled(table) else table[ids]
+    return _Rows.apply(table, ids) if in_registers(table) else table[ids]
 
 
 def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
     """table[left[n]] . table[right[n]] for each n."""
-    if compiled(table):
+    if in_registers(table):
         return _PairDots.apply(table.contiguous(), left, right)
     return (table[left] * table[right]).sum(1)
 
@@ -35,7 +35,7 @@ def squared_lengths(table: Tensor, ids: Tensor) -> Tensor:
 
 def row_products(left: Tensor, left_ids: Tensor, right: Tensor, right_ids: Tensor) -> Tensor:
     """left[left_ids] ⊙ right[right_ids]"""
-    if compiled(left):
+    if in_registers(left):
         return _RowProducts.apply(left, left_ids, right, right_ids)
     return left[left_ids] * right[right_ids]
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import leaky_relu, normalize
 
 from recaudit.ops.dropout import dropout, mask
-from recaudit.ops.jit import compiled, kernel
+from recaudit.ops.jit import in_registers, kernel
 from recaudit.ops.vectors import Width, add_scaled, dot, full, load, store, times, where_less, width
 
 _SMALLEST_NORM = 1e-12
@@ -17,14 +17,14 @@ _SMALLEST_NORM = 1e-12
 
 def normalise(x: Tensor, slope: float = 1.0, rate: float = 0.0) -> Tensor:
     """Each row over max(its length, 1e-12), after LeakyReLU and dropout if they are given."""
-    if compiled(x):
+    if in_registers(x):
         return _Normalise.apply(x.contiguous(), slope, rate)
     return normalize(dropout(leaky_relu(x, slope), rate), dim=1, eps=_SMALLEST_NORM)
 
 
 def sum_and_product(left: Tensor, right: Tensor) -> Tensor:
     """[left + right, left ⊙ right], side by side."""
-    if compiled(left):
+    if in_registers(left):
         return _SumAndProduct.apply(left.contiguous(), right.contiguous())
     return torch.cat([left + right, left * right], 1)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from recaudit.ops import row_kernels
-from recaudit.ops.jit import compiled, kernel
+from recaudit.ops.jit import compiled, in_registers, kernel
 from recaudit.ops.vectors import width
 
 
@@ -96,7 +96,7 @@ def multiply(
 ) -> Tensor:
     """scale * (matrix[rows] @ x + plus), outside autograd."""
     x = x.contiguous()
-    if not compiled(x):
+    if not in_registers(x):
         out = multiply_wide(matrix if rows is None else matrix.select(rows), x)
         return (out if plus is None else out.add_(plus)).mul_(scale)
     plus = x[:0] if plus is None else plus.contiguous()
@@ -117,7 +117,7 @@ def multiply_transposed(matrix: Sparse, x: Tensor, rows: Tensor | None = None) -
     if matrix.symmetric and rows is None:
         return multiply(matrix, x)
     out = x.new_zeros(matrix.n_columns, x.shape[1])
-    if not compiled(x):
+    if not in_registers(x):
         part = matrix if rows is None else matrix.select(rows)
         return out.index_add_(0, part.columns, part.values[:, None] * x[part.entry_rows()])
     rows = matrix.all_rows() if rows is None else rows
@@ -126,7 +126,7 @@ def multiply_transposed(matrix: Sparse, x: Tensor, rows: Tensor | None = None) -
 
 
 def _entry_dots(matrix: Sparse, left: Tensor, right: Tensor) -> Tensor:
-    if not compiled(left):
+    if not in_registers(left):
         return (left[matrix.entry_rows()] * right[matrix.columns]).sum(1)
     out = left.new_empty(len(matrix.columns))
     tables = left.contiguous(), right.contiguous()

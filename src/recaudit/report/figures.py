@@ -1,70 +1,98 @@
-"""The figure files of one dataset, for the primary metric."""
+"""Charts on their own, with their data and titles: as files, or for a notebook."""
 
 import textwrap
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 import polars as pl
 import vl_convert
 
-from recaudit.report import glossary
-from recaudit.report.charts import accuracy, gaps, mitigation, population
-from recaudit.report.charts.chart import Chart
+from recaudit.report.chart import Chart
 from recaudit.report.results import MARK_NOTE, Results, file_names
-from recaudit.report.views import VIEWS
+from recaudit.report.sections import registry
 
-# Each folder is a category in Snakemake's report.
-FOLDERS = {
-    "users": (population.SIZES,),
-    "accuracy": (accuracy.OVERALL, accuracy.TRADEOFF, accuracy.TRAINING),
-    "groups": (gaps.OVERVIEW, gaps.MEANS, gaps.GAPS, mitigation.TRADEOFF),
-}
 _MOST_GROUPS = 60  # past this, a PNG is too tall to read or to hold in memory
 _NOTE_WIDTH = 105  # characters
 
 
+def charts_of(results: Results) -> dict[str, Chart]:
+    sections = (section for section in registry.load().values() if section.applies(results))
+    return {chart.name: chart for section in sections for chart in section.charts}
+
+
 def figures(results: Results) -> Iterator[tuple[str, bytes]]:
-    """Yield each file's relative path and content."""
+    """Yield each file's relative path and content. Each folder is a category in Snakemake's report."""
     for stem, spec in specs(results):
-        svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+        svg = to_svg(spec)
         yield f"{stem}.svg", svg.encode()
         yield f"{stem}.png", vl_convert.svg_to_png(svg, scale=2)
         yield f"{stem}.pdf", vl_convert.svg_to_pdf(svg)
 
 
+def to_svg(spec: dict[str, Any]) -> str:
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+
+
 def specs(results: Results) -> Iterator[tuple[str, dict[str, Any]]]:
-    (dataset,) = results.datasets
-    primary = {"dataset": dataset, "metric": "ndcg", "k": results.k, "score": results.score}
-    primary["measure"] = glossary.MEASURES["difference"].name
-    view_of = cache(lambda name: VIEWS[name](results))
     # Snakemake's report tells files apart by their last name alone.
-    prefix = file_names([dataset])[dataset]
+    prefix = file_names([results.dataset])[results.dataset]
     suffixes = {name: f"-{stem}" for name, stem in file_names(results.groupings).items()}
-    for folder, charts in FOLDERS.items():
-        for chart in (chart for chart in charts if results.covers(chart.view)):
-            view = view_of(chart.view)
+    for chart in charts_of(results).values():
+        if chart.folder:
+            view = chart.view(results)
             spec = chart.spec(view)
+            metric = results.leading if chart.name == "findings" else results.primary
             for grouping, suffix in (suffixes if "grouping" in chart.by else {"": ""}).items():
-                chosen = primary | {"grouping": grouping}
-                rows = chart.pick(view, chosen)
-                if not rows.is_empty():
-                    stem = f"{folder}/{prefix}-{chart.name}{suffix}"
-                    yield stem, _standalone(chart, spec, rows, chosen)
+                if found := standalone(
+                    chart, results, view, spec, {"grouping": grouping, "metric": metric}
+                ):
+                    yield f"{chart.folder}/{prefix}-{chart.name}{suffix}", found
 
 
-def _standalone(
-    chart: Chart, spec: dict[str, Any], rows: pl.DataFrame, chosen: dict[str, Any]
-) -> dict[str, Any]:
-    """The chart with its data, and with the title and notes that the page would set around it."""
+def best_model(results: Results) -> str:
+    """As the views name it."""
+    rows = (
+        results["overall"].filter(metric=results.primary, k=results.k).sort("mean", descending=True)
+    )
+    return str(rows["model"][0] + "†" * rows["flagged"][0])
+
+
+def standalone(
+    chart: Chart,
+    results: Results,
+    view: pl.DataFrame,
+    spec: dict[str, Any],
+    choices: dict[str, Any],
+) -> dict[str, Any] | None:
+    """With the title and notes that the page would set around it. None if it has no rows."""
+    chosen: dict[str, Any] = {
+        "metric": results.primary,
+        "k": results.k,
+        "grouping": results.groupings[0],
+        "model": best_model(results),
+    }
+    chosen |= {
+        "measure": next(iter(chart.measures.values())).name if chart.measures else ""
+    } | choices
+    if (rows := chart.pick(view, chosen)).is_empty():
+        return None
+    chosen |= {
+        "dataset": results.dataset,
+        "primary": results.score(),
+        "at": f" at k = {chosen['k']}" * bool(results.k),
+    }
+    chosen["score"] = results.score(chosen["metric"], chosen["k"])
     notes = textwrap.wrap(chart.note, _NOTE_WIDTH)
-    if "flagged" in rows.columns and rows["flagged"].any():
+    if (
+        "flagged" in rows.columns
+        and "model" in {field.name for field in chart.fields}
+        and rows["flagged"].any()
+    ):
         notes.append(MARK_NOTE)
-    if "position" in rows.columns and (groups := rows["position"].n_unique()) > _MOST_GROUPS:
-        sizes = rows.unique("position").sort("users", "position", descending=[True, False])
-        rows = rows.filter(pl.col("position").is_in(sizes["position"][:_MOST_GROUPS].implode()))
+    if "rank" in rows.columns and (groups := rows["rank"].n_unique()) > _MOST_GROUPS:
+        rows = rows.filter(pl.col("rank").rank("dense") <= _MOST_GROUPS)
         notes.append(
-            f"These are the {_MOST_GROUPS} largest of {groups} groups; the report has all."
+            f"These are the {_MOST_GROUPS} of {groups:,} groups that matter most; the tables have all."
         )
     if "columns" in spec:
         spec = spec | {"columns": min(spec["columns"], rows[spec["facet"]["field"]].n_unique())}

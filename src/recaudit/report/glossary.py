@@ -10,8 +10,8 @@ class Term(NamedTuple):
 
 MEASURES = {
     "difference": Term("Difference", "The best group's mean minus the worst's. 0 is even."),
-    "ratio": Term("Ratio", "The worst group's mean over the best's. 1 is even; lower is worse."),
-    "worst": Term("Worst group", "The lowest group mean. Higher is better."),
+    "ratio": Term("Ratio", "The lowest group mean over the highest. 1 is even."),
+    "worst": Term("Worst group", "The mean of the group that fares worst."),
     "recgap": Term("RecGap", "The mean absolute difference over all pairs of groups. 0 is even."),
     "variance": Term("Variance", "The variance of the group means. Small groups inflate it."),
     "variance_corrected": Term(

@@ -1,22 +1,14 @@
 """One dataset's main tables, cut to fit a paper, as LaTeX and as CSV."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
+from recaudit.core.spreadsheet import spreadsheet_safe
 from recaudit.report import glossary
-from recaudit.report.results import (
-    MARK,
-    MARK_NOTE,
-    MARKED,
-    MEASURABLE,
-    METRICS,
-    Results,
-    file_names,
-)
-from recaudit.tables import spreadsheet_safe
+from recaudit.report.results import MARK, MARK_NOTE, MARKED, MEASURABLE, Results, file_names
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -33,10 +25,11 @@ _ESCAPES = str.maketrans(
         MARK: r"\textsuperscript{\dag}",
     }
 )
+_MOST_METRICS = 6  # across a page; the CSV has all
 _PAGE = 40  # rows; a longer table may break across pages
 
 
-class Table(NamedTuple):
+class PaperTable(NamedTuple):
     name: str
     caption: str
     numbers: pl.DataFrame  # for the CSV
@@ -55,8 +48,61 @@ def tables(results: Results) -> Iterator[tuple[str, bytes]]:
         made += [_gaps(results, grouping, stem), _disparity(results, grouping, stem)]
     for table in made:
         if not table.numbers.is_empty():
-            yield f"{table.name}.tex", _typeset(table, results.datasets[0]).encode()
-            yield f"{table.name}.csv", spreadsheet_safe(table.numbers).write_csv().encode()
+            yield from files(table, results.dataset)
+
+
+def files(table: PaperTable, dataset: str) -> Iterator[tuple[str, bytes]]:
+    yield f"{table.name}.tex", _typeset(table, dataset).encode()
+    yield f"{table.name}.csv", spreadsheet_safe(table.numbers).write_csv().encode()
+
+
+def across(study: Sequence[Results]) -> PaperTable:
+    """Each model's accuracy on every dataset, and the number of groups that it serves worse."""
+    parts, columns = [], {}
+    for results in study:
+        rows = results["overall"].filter(metric=results.primary, k=results.k)
+        worse = (
+            results["groups"]
+            .filter("primary")
+            .group_by("model")
+            .agg(groups_worse=(pl.col("verdict") == "worse").sum())
+        )
+        parts.append(rows := rows.join(worse, "model", maintain_order="left").with_columns(MARKED))
+        marks = [escape(MARK) * flagged for flagged in rows["flagged"]]
+        columns[escape(results.dataset)] = [
+            f"{score}{mark} ({groups})"
+            for score, mark, groups in zip(
+                _means(rows, results, results.primary), marks, rows["groups_worse"], strict=True
+            )
+        ]
+    caption = f"{study[0].score()} on each dataset, with the best in bold. In parentheses: the groups that the model serves significantly worse."
+    numbers = pl.concat(parts, how="diagonal").select(
+        "dataset", "model", "health", "k", "users", "^mean(_low|_high)?$", "groups_worse"
+    )
+    return PaperTable(
+        "datasets",
+        caption,
+        numbers,
+        {"Model ": list(map(escape, study[0].models))} | columns,
+        "l" + "r" * len(study),
+    )
+
+
+def _bold(cell: str, wanted: bool) -> str:
+    return rf"{{\boldmath {cell}}}" if wanted else cell
+
+
+def _means(rows: pl.DataFrame, results: Results, metric: str) -> list[str]:
+    means = rows["mean"]
+    best = (
+        (means.max() if results.metrics[metric]["higher_is_better"] else means.min())
+        if len(means) > 1
+        else None
+    )
+    return [
+        _bold(_number(mean, f".{results.digits}f"), best is not None and mean == best)
+        for mean in means
+    ]
 
 
 def _number(value: float | None, format: str) -> str:
@@ -74,22 +120,29 @@ def _estimates(rows: pl.DataFrame, name: str, format: str) -> list[str]:
     ]
 
 
-def _overall(results: Results) -> Table:
+def _overall(results: Results) -> PaperTable:
     rows = results["overall"].filter(k=results.k).with_columns(MARKED)
-    columns = {"Model": _text(rows.filter(metric="ndcg")["model"])}
-    columns["NDCG"] = _estimates(rows.filter(metric="ndcg"), "mean", f".{results.digits}f")
-    for metric in list(METRICS)[1:]:
-        means = rows.filter(metric=metric)["mean"]
-        columns[METRICS[metric]] = [_number(mean, f".{results.digits}f") for mean in means]
+    first, format = rows.filter(metric=results.primary), f".{results.digits}f"
+    columns = {"Model ": _text(first["model"])}
+    for metric, facts in list(results.metrics.items())[:_MOST_METRICS]:
+        columns[escape(facts["label"])] = _means(rows.filter(metric=metric), results, metric)
+    label = escape(results.metrics[results.primary]["label"])
+    columns[label] = [
+        mean + ("" if low is None else f" $[{low:{format}}, {high:{format}}]$")
+        for mean, (low, high) in zip(
+            columns[label], first.select("mean_low", "mean_high").rows(), strict=True
+        )
+    ]
+    at = f" at k = {results.k}" * bool(results.k)
     caption = (
-        f"Accuracy at k = {results.k} over {rows['users'][0]:,} users of {results.datasets[0]}, "
-        "with 95% intervals for NDCG."
+        f"Means{at} over {results.users:,} users of {results.dataset}, with 95% intervals for "
+        f"{results.score()}. The best of several models is in bold."
     )
     numbers = rows.select("model", "health", "metric", "k", "users", "^mean(_low|_high)?$")
-    return Table("overall", caption, numbers, columns, "l" + "r" * len(METRICS))
+    return PaperTable("overall", caption, numbers, columns, "l" + "r" * (len(columns) - 1))
 
 
-def _gaps(results: Results, grouping: str, stem: str) -> Table:
+def _gaps(results: Results, grouping: str, stem: str) -> PaperTable:
     rows = results["groups"].filter("primary", grouping=grouping).with_columns(MARKED)
     rows = rows.sort("position", maintain_order=True)
     digits = f".{results.digits}f"
@@ -101,15 +154,23 @@ def _gaps(results: Results, grouping: str, stem: str) -> Table:
         ],
         "Model": _text(rows["model"]),
         "Mean": [_number(mean, digits) for mean in rows["mean"]],
-        "Gap": _estimates(rows, "gap", f"+{digits}"),
+        "Gap": [
+            _bold(gap, verdict in ("worse", "better"))
+            for gap, verdict in zip(
+                _estimates(rows, "gap", f"+{digits}"), rows["verdict"], strict=True
+            )
+        ],
         "Adjusted": [_number(gap, f"+{digits}") for gap in rows["adjusted_gap"]],
-        "$p$": ["$<0.001$" if p and p < 0.001 else _number(p, ".3f") for p in rows["p_adjusted"]],
+        "$p$": [
+            "$<0.001$" if p is not None and p < 0.001 else _number(p, ".3f")
+            for p in rows["p_adjusted"]
+        ],
         "Verdict": _text(rows["verdict"]),
     }
     caption = (
-        f"{results.score} by {grouping} on {results.datasets[0]}. The gap, with its 95% interval, "
-        "is to all other users with a known value; the adjusted gap holds profile size and "
-        "mainstreamness fixed; p is corrected over all models and groups."
+        f"{results.score()} by {grouping} on {results.dataset}. The gap, with its 95% interval, "
+        "is to all other users with a known value; the adjusted gap holds held-out count, profile size and "
+        "mainstreamness fixed; p is corrected over all models and groups. Significant gaps are in bold."
     )
     numbers = rows.select(
         "group",
@@ -120,11 +181,11 @@ def _gaps(results: Results, grouping: str, stem: str) -> Table:
         "p_adjusted",
         "verdict",
     )
-    return Table(f"gaps-{stem}", caption, numbers, columns, "llrrrrl")
+    return PaperTable(f"gaps-{stem}", caption, numbers, columns, "llrrrrl")
 
 
-def _disparity(results: Results, grouping: str, stem: str) -> Table:
-    rows = results["disparity"].filter(metric="ndcg", k=results.k, grouping=grouping)
+def _disparity(results: Results, grouping: str, stem: str) -> PaperTable:
+    rows = results["disparity"].filter(metric=results.primary, k=results.k, grouping=grouping)
     rows = rows.filter(MEASURABLE).with_columns(MARKED)
     columns = {"Model": _text(rows["model"].unique(maintain_order=True))}
     for measure in ("worst", "difference", "ratio", "recgap"):
@@ -137,18 +198,18 @@ def _disparity(results: Results, grouping: str, stem: str) -> Table:
         models = rows["model"].unique(maintain_order=True)
         columns[glossary.MEASURES[measure].name] = [cells.get(model, "--") for model in models]
     caption = (
-        f"Disparity in {results.score} by {grouping} on {results.datasets[0]}, over the groups "
+        f"Disparity in {results.score()} by {grouping} on {results.dataset}, over the groups "
         "large enough to judge. Values under random labels are in parentheses."
     )
     numbers = rows.select("model", "health", "measure", "value", "^random(_low|_high)?$", "groups")
-    return Table(f"disparity-{stem}", caption, numbers, columns, "lrrrr")
+    return PaperTable(f"disparity-{stem}", caption, numbers, columns, "lrrrr")
 
 
-def _typeset(table: Table, dataset: str) -> str:
+def _typeset(table: PaperTable, dataset: str) -> str:
     flagged = table.numbers["model"].str.ends_with(MARK).any()
     label = f"tab:{file_names([dataset])[dataset]}-{table.name}"
     caption = rf"\caption{{{escape(table.caption + f' {MARK_NOTE}' * flagged)}}}\label{{{label}}}"
-    head = [r"\toprule", " & ".join(table.columns) + r" \\", r"\midrule"]
+    head = [r"\toprule", " & ".join(map(str.strip, table.columns)) + r" \\", r"\midrule"]
     body = [" & ".join(cells) + r" \\" for cells in zip(*table.columns.values(), strict=True)]
     size = r"\footnotesize\setlength{\tabcolsep}{4pt}"
     if len(body) > _PAGE:

@@ -1,57 +1,121 @@
-"""A study's results, and the conventions for naming things in them."""
+"""One dataset's results, and the conventions for naming things in them."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any
 
 import polars as pl
 
-METRICS = {"ndcg": "NDCG", "recall": "Recall", "precision": "Precision", "mrr": "MRR", "hit": "Hit"}
+from recaudit.core.table_names import DATA
+from recaudit.metrics.registry import COUNT_FREE
+from recaudit.report.blurring import blurred
+from recaudit.report.context import Context
+
 MARK = "†"
-MARK_NOTE = f"{MARK} Did not train well: no better than Pop, or still improving at its epoch limit."
+MARK_NOTE = f"{MARK} Did not train well: not clearly better than Pop, or still improving at its epoch limit."
 MARKED = pl.when("flagged").then(pl.col("model") + MARK).otherwise("model").alias("model")
 MEASURABLE = pl.col("value").is_not_null() & (pl.col("groups") > 1)  # rows of `disparity`
 COMPARED = ~pl.col("verdict").is_in(["too few", "not compared"])
+GROUP_KEY = ["grouping", "group"]
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Results:
     """The summary tables by name, and `training`: every run's epochs. No row is one user's."""
 
+    dataset: str
     tables: Mapping[str, pl.DataFrame]
+    context: Context
+    rounded: bool = False  # so that no withheld figure follows by subtraction
 
     def __getitem__(self, name: str) -> pl.DataFrame:
         return self.tables[name]
 
-    def covers(self, topic: str) -> bool:
-        """Every study has every section and view, but for that of mitigations."""
-        return topic != "mitigation" or topic in self.tables
+    def has(self, name: str) -> bool:
+        return name in self.tables and not self[name].is_empty()
 
-    def of(self, dataset: str) -> Self:
-        return type(self)({n: t.filter(dataset=dataset) for n, t in self.tables.items()})
+    def notes(self, *stages: str) -> pl.DataFrame:
+        return self[DATA].filter(pl.col("stage").is_in(stages))
+
+    @cached_property
+    def metrics(self) -> dict[str, Row]:
+        rows = self["metrics"].filter(pl.col("skipped").is_null())
+        return {row["metric"]: row for row in rows.iter_rows(named=True)}
 
     @property
-    def datasets(self) -> list[str]:
-        return distinct(self["overall"]["dataset"])
+    def primary(self) -> str:
+        return next(iter(self.metrics))
+
+    @property
+    def leading(self) -> str:
+        """The metric that says who is served worse."""
+        return COUNT_FREE if self.has_lists else self.primary
+
+    @property
+    def has_lists(self) -> bool:
+        return bool(self.context.roles)
+
+    @cached_property
+    def k(self) -> int:
+        """The first list length, or 0 for outcomes that were measured elsewhere."""
+        return int(self["overall"]["k"][0])
+
+    @cached_property
+    def findings(self) -> pl.DataFrame:
+        return self["findings"].filter(k=self.k)
+
+    @property
+    def models(self) -> list[str]:
+        return distinct(self["overall"]["model"])
 
     @property
     def groupings(self) -> list[str]:
         return distinct(self["groups"]["grouping"])
 
     @property
-    def k(self) -> int:
-        """The list length of the primary metric, NDCG."""
-        return int(self["groups"].filter("primary")["k"][0])
+    def users(self) -> int:
+        return int(self["profiles"]["users"][0])
 
     @property
-    def score(self) -> str:
-        return f"{METRICS['ndcg']}@{self.k}"
+    def period(self) -> str | None:
+        return next(iter(self.notes("period")["reason"]), None)
 
-    @property
+    def score(self, metric: str | None = None, k: int | None = None) -> str:
+        label = self.metrics[metric or self.primary]["label"]
+        return f"{label}@{k or self.k}" if self.k else label
+
+    @cached_property
     def digits(self) -> int:
         """Decimals to print. Sparse data give scores so low that three would hide the gaps."""
-        return 3 if (self["overall"].filter(metric="ndcg", k=self.k)["mean"] >= 0.05).any() else 4
+        means = self["overall"].filter(metric=self.primary, k=self.k)["mean"].abs()
+        return 1 if (means >= 50).any() else 3 if (means >= 0.05).any() else 4
+
+    @cached_property
+    def ranks(self) -> pl.DataFrame:
+        """Each group's `rank` by how much it matters: harms first, then the nearest to one."""
+        by_group = self.findings.group_by(GROUP_KEY, maintain_order=True).agg(
+            worse=(pl.col("verdict") == "worse").any(),
+            p=pl.col("p_value").filter(pl.col("metric") == self.leading, pl.col("gap") < 0).min(),
+            size=pl.col("users").max(),
+        )
+        ordered = by_group.sort(
+            ~pl.col("worse"), "p", -pl.col("size"), nulls_last=True, maintain_order=True
+        )
+        return ordered.select(GROUP_KEY).with_row_index("rank")
+
+
+def by_dataset(
+    tables: Mapping[str, pl.DataFrame], contexts: Mapping[str, Context]
+) -> dict[str, Results]:
+    found = {}
+    for name, context in contexts.items():
+        own = {table: rows.filter(dataset=name) for table, rows in tables.items()}
+        safe = blurred(own, context.audit.withheld_under)
+        found[name] = Results(name, safe or own, context, rounded=bool(safe))
+    return found
 
 
 def distinct(column: pl.Series) -> list:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from recaudit.models.settings import Strict, setting
+from recaudit.core.settings import Strict, setting
 
 
 @dataclass(frozen=True)
@@ -13,4 +13,9 @@ class Evaluation(Strict):
         "Rank only each user's held-out items and this many uniform negatives for each of them "
         "(100 is RecBole's `uni100`). Unset ranks all items.",
         ge=1,
+    )
+    refit: bool = setting(
+        False,
+        "Fit the final model again on the training and validation rows together, for as many "
+        "epochs as validation chose.",
     )

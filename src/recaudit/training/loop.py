@@ -10,10 +10,10 @@ import torch
 
 from recaudit.errors import TrainingError
 from recaudit.models.settings import Training
-from recaudit.ranking.task import Task
 from recaudit.training.adam import Adam
 from recaudit.training.checkpoint import Checkpoint
 from recaudit.training.regime import Regime
+from recaudit.training.task import Task
 
 Weights = dict[str, torch.Tensor]
 
@@ -66,23 +66,29 @@ def _blend(average: Weights, latest: Weights, kept: float) -> Weights:
 
 def fit(
     regime: Regime,
-    validation: Task,
+    validation: Task | None,
     seed: int,
     checkpoint: Checkpoint | None = None,
     report: Callable[[list[Epoch]], None] = lambda _: None,
+    epochs: int | None = None,
 ) -> list[Epoch]:
-    """Train until validation stops improving, and leave the model at its best epoch."""
+    """Train until validation stops improving, and leave the model at its best epoch.
+
+    With no validation, train for exactly `epochs`.
+    """
     model, settings = regime.model, regime.model.settings
     optimiser = Adam(regime.parameters(), settings.learning_rate)
     history: list[Epoch] = []
     best: Weights = {}
     average: Weights = {}
-    if checkpoint and (saved := checkpoint.load(validation.seen.device)):
+    if checkpoint and (saved := checkpoint.load(regime.interactions.device)):
         regime.load_state_dict(saved["weights"])
         optimiser.state, best, average = saved["optimiser"], saved["best"], saved["average"]
         history = [Epoch(*row) for row in saved["history"]]
 
-    while len(history) < settings.epochs and not has_converged(history, settings):
+    while len(history) < (epochs or settings.epochs):
+        if validation and has_converged(history, settings):
+            break
         number, started = len(history) + 1, time.perf_counter()
         torch.manual_seed(derived_seed(seed, number))  # so a resumed run draws the same numbers
         loss = run_epoch(regime, optimiser)
@@ -90,13 +96,15 @@ def fit(
             raise TrainingError(f"the loss is {loss} in epoch {number}; try a lower learning_rate")
         latest = {name: value.clone() for name, value in model.state_dict().items()}
         average = _blend(average, latest, settings.averaging)
-        model.load_state_dict(average)
-        ndcg = float(validation.ndcg(model).mean())
-        model.load_state_dict(latest)
+        ndcg = None
+        if validation:
+            model.load_state_dict(average)
+            ndcg = float(validation.ndcg(model).mean())
+            model.load_state_dict(latest)
         history.append(Epoch(number, loss, ndcg, time.perf_counter() - started))
-        if best_epoch(history).epoch == number:
+        if not validation or best_epoch(history).epoch == number:
             best = average
-        if checkpoint and checkpoint.is_due():
+        if checkpoint and checkpoint.is_due(history[-1].seconds):
             state = {"weights": regime.state_dict(), "optimiser": optimiser.state}
             rows = [tuple(epoch) for epoch in history]
             checkpoint.save(state | {"best": best, "average": average, "history": rows})

@@ -3,30 +3,47 @@
 import ctypes
 import os
 import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
-from recaudit.errors import InputError
+from recaudit.core.memory import memory_bytes
+from recaudit.errors import InputError, TrainingError
+from recaudit.training.cuda import obstacle
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
 def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(
-            f"device is {name!r}, but torch {torch.__version__} sees "
-            f"{torch.cuda.device_count()} CUDA devices. Set `device: cpu` or `device: auto`."
-        )
+    """`auto` is the GPU if torch can run on it, and says why not where there seems to be one."""
+    device = torch.device("cuda" if name == "auto" else name)
+    if device.type == "cuda" and (cause := obstacle(device.index or 0)):
+        if name != "auto":
+            raise InputError(f"device is {name!r}. {cause} Or set `device: cpu`.")
+        if os.environ.get("CUDA_VISIBLE_DEVICES") or torch.cuda.device_count():
+            print(f"warning: training on the CPU. {cause}", file=sys.stderr)
+        return torch.device("cpu")
     return device
 
 
-def memory_bytes(device: torch.device) -> int:
+def device_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         return torch.cuda.get_device_properties(device).total_memory
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return memory_bytes()
+
+
+@contextmanager
+def explained_shortage() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise TrainingError(
+            f"the GPU ran out of memory ({str(error).partition(' GPU ')[0]}). Raise the model's "
+            "`batches_per_epoch` or lower its `batch_size` or widths, lower `jobs_per_gpu`, or "
+            "set `device: cpu`."
+        ) from error
 
 
 def tune_process() -> None:

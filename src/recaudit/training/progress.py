@@ -2,8 +2,8 @@
 
 import sys
 import time
-from typing import Any
 
+from recaudit.core.record import Record
 from recaudit.training.loop import Epoch, best_epoch
 
 _SECONDS_BETWEEN_LINES = 10.0
@@ -16,20 +16,24 @@ class Progress:
 
     def trained(self, history: list[Epoch]) -> None:
         now, best = history[-1], best_epoch(history)
-        self._now_and_then(
-            f"epoch {now.epoch}, loss {now.loss:.4g}, validation NDCG@10 {now.valid_ndcg:.4f} "
-            f"(best {best.valid_ndcg:.4f} in epoch {best.epoch})"
-        )
+        text = f"epoch {now.epoch}, loss {now.loss:.4g}"
+        if now.valid_ndcg is None:
+            self._now_and_then(f"refitting, {text}")
+        else:
+            self._now_and_then(
+                f"{text}, validation NDCG@10 {now.valid_ndcg:.4f} "
+                f"(best {best.valid_ndcg:.4f} in epoch {best.epoch})"
+            )
 
     def ranked(self, done: int, users: int) -> None:
         self._now_and_then(f"ranked {done:,} of {users:,} users")
 
-    def finished(self, health: dict[str, Any] | None, seconds: float) -> None:
-        text = f"done in {seconds:.0f} s"
-        if health:
-            text += f", validation NDCG@10 {health['valid_ndcg']:.4f}"
-            if health["stopped"] != "closed form":
-                text += f" in epoch {health['best_epoch']} of {health['epochs']}"
+    def finished(self, record: Record) -> None:
+        text = f"done in {record.seconds:.0f} s on {record.device}"
+        if health := record.health:
+            text += f", validation NDCG@10 {health.valid_ndcg:.4f}"
+            if health.stopped != "closed form":
+                text += f" in epoch {health.best_epoch} of {health.epochs}"
         self._print(text)
 
     def _now_and_then(self, text: str) -> None:

@@ -1,1 +1,1 @@
-"""What the rules need to know: commands, digests of the code, and resources."""
+"""What the rules call, and the steps that jobs run. Only this package knows Snakemake."""

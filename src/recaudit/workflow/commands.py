@@ -5,17 +5,15 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 from snakemake.settings.types import DeploymentMethod
 
-from recaudit.workflow.digests import PACKAGE, code_digest, folder_digest
+from recaudit.core.fingerprint import PACKAGE, code_digest, folder_digest
 
-# A rule's shell command. Its output goes to the terminal as well as the log.
-RUN = "{params.launch} {params.step:q} 2>&1 | tee {log:q} >&2"
-STATE = Path(".snakemake/recaudit")
+# A rule's shell command. Its output goes to the log and, unless the run is quiet, the terminal.
+RUN = "{params.launch} {params.step:q} 2>&1 | tee {log:q} >{params.echo}"
 
 Arguments = Mapping[str, Any] | Callable[[Any], Mapping[str, Any]]
 
@@ -27,6 +25,7 @@ class Job(NamedTuple):
 
 def step_params(
     python: str,
+    quiet: bool,
     name: str,
     arguments: Arguments = lambda wildcards: {},
     *,
@@ -34,7 +33,7 @@ def step_params(
     modules: Callable[[Any], Iterable[str]] = lambda wildcards: (),
     assets: str | None = None,
 ) -> dict[str, Callable[..., str]]:
-    """The `params` of a rule that calls `recaudit.steps.<name>.run`.
+    """The `params` of a rule that calls `recaudit.workflow.steps.<name>.run`.
 
     The step gets the rule's named inputs and outputs, `arguments` and `untracked` as keywords.
     The job reruns when `arguments` or its code change. Its code is the step's module, `modules`
@@ -42,7 +41,7 @@ def step_params(
     """
 
     def step(wildcards: Any) -> str:
-        code = code_digest([f"recaudit.steps.{name}", *modules(wildcards)])
+        code = code_digest([f"recaudit.workflow.steps.{name}", *modules(wildcards)])
         return _json(
             name=name,
             code=code + (folder_digest(assets) if assets else ""),
@@ -52,12 +51,16 @@ def step_params(
     # Snakemake does not compare params that are functions of the job's files or resources.
     def launch(wildcards: Any, input: Any, output: Any, resources: Any) -> str:
         files = dict([*input.items(), *output.items()])
-        given = _json(**files, **untracked(wildcards, Job(output, resources)))
-        program = shlex.join([python, "-P", str(PACKAGE / "steps" / "__main__.py")])
+        given = files | dict(untracked(wildcards, Job(output, resources)))
+        job = _json(inputs=list(input), outputs=list(output), given=given)
+        program = shlex.join([python, "-P", str(PACKAGE / "workflow" / "steps" / "__main__.py")])
         # On standard input, since a large study's paths would not fit in one argument.
-        return f"<<<{shlex.quote(given)} {program}"
+        return f"<<<{shlex.quote(job)} {program}"
 
-    return {"step": step, "launch": launch}
+    def echo(wildcards: Any, output: Any) -> str:
+        return "/dev/null" if quiet else "&2"
+
+    return {"step": step, "launch": launch, "echo": echo}
 
 
 def python_for(workflow: Any) -> str:

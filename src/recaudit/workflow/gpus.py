@@ -1,38 +1,50 @@
-"""Finding the GPUs and sharing them out, without importing torch."""
+"""Finding the GPUs that torch can use and sharing them out, without importing torch."""
 
 import fcntl
+import json
 import os
 import socket
 import subprocess
+import sys
 import time
 from importlib import metadata
 from pathlib import Path
 
+from recaudit.core.files import atomic
+from recaudit.core.fingerprint import PACKAGE, short_hash
 from recaudit.errors import InputError
 
+_PROBE = f"""
+import json, sys
+sys.path.insert(0, {str(PACKAGE.parent)!r})
+from recaudit.training.cuda import obstacle
+print(json.dumps(obstacle(0)))
+"""
 
-def cards_for(device: str) -> list[str]:
-    """The cards that `device` allows, as `CUDA_VISIBLE_DEVICES` names them."""
+
+def cards_for(device: str, cache: Path) -> list[str]:
+    """The usable cards that `device` allows, as `CUDA_VISIBLE_DEVICES` names them."""
     if device == "cpu":
         return []
-    cards = _visible_cards()
-    _, _, index = device.partition(":")
-    return cards[int(index) : int(index) + 1] if index else cards
-
-
-def require_card(device: str) -> None:
-    if device.startswith("cuda") and not cards_for(device):
+    present = _present()
+    visible, (_, _, index) = _visible(list(present)), device.partition(":")
+    allowed = visible[int(index) : int(index) + 1] if index else visible
+    obstacles = {card: _obstacle(card, present, cache) for card in allowed}
+    usable = [card for card in allowed if not obstacles[card]]
+    if not usable and device != "auto":
+        cause = next(iter(obstacles.values()), "Check `nvidia-smi` and CUDA_VISIBLE_DEVICES.")
         raise InputError(
-            f"device: {device} was asked for, but this machine offers {len(_visible_cards())} "
-            "CUDA devices. Check `nvidia-smi`, CUDA_VISIBLE_DEVICES and that torch is a CUDA "
-            "build, or set `device: auto`."
+            f"device: {device} was asked for, and this machine offers {len(visible)} CUDA "
+            f"devices. {cause} Or set `device: auto`."
         )
+    for card in sorted(set(allowed) - set(usable)):
+        print(f"warning: GPU {card} is not used. {obstacles[card]}", file=sys.stderr)
+    return usable
 
 
-def confine(device: str, jobs_per_card: int, folder: str) -> None:
+def confine(cards: list[str], jobs_per_card: int, folder: str) -> None:
     """Let this process see only the one card that it has claimed."""
-    if cards := cards_for(device):
-        os.environ["CUDA_VISIBLE_DEVICES"] = claim(cards, jobs_per_card, Path(folder))
+    os.environ["CUDA_VISIBLE_DEVICES"] = claim(cards, jobs_per_card, Path(folder))
 
 
 def claim(cards: list[str], jobs_per_card: int, folder: Path) -> str:
@@ -52,13 +64,38 @@ def claim(cards: list[str], jobs_per_card: int, folder: Path) -> str:
         time.sleep(1)
 
 
-def _visible_cards() -> list[str]:
+def _present() -> dict[str, str]:
+    """Each card's driver version, by its UUID."""
+    query = ["nvidia-smi", "--query-gpu=uuid,driver_version", "--format=csv,noheader"]
     try:
-        if metadata.version("torch").endswith("+cpu"):
-            return []
-        query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-        present = subprocess.run(query, capture_output=True, text=True, check=True).stdout.split()
-    except (metadata.PackageNotFoundError, OSError, subprocess.CalledProcessError):
+        lines = subprocess.run(query, capture_output=True, text=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return {}
+    return {line.partition(",")[0]: line.partition(",")[2] for line in lines.splitlines()}
+
+
+def _obstacle(card: str, present: dict[str, str], cache: Path) -> str | None:
+    """Why torch cannot use this card. Asking takes seconds, so a yes is remembered."""
+    try:
+        build = metadata.distribution("torch").read_text("RECORD")
+    except metadata.PackageNotFoundError:  # jobs have their own environment, and ask for themselves
+        return None
+    note = cache / short_hash(repr((card, present, build)).encode())
+    if note.exists():
+        return None
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": card}
+    probe = [sys.executable, "-P", "-c", _PROBE]
+    done = subprocess.run(probe, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        return f"torch fails on it: {done.stderr.strip().splitlines()[-1:]}"
+    if not (found := json.loads(done.stdout.splitlines()[-1])):
+        with atomic(note) as scratch:
+            scratch.touch()
+    return found or None
+
+
+def _visible(present: list[str]) -> list[str]:
+    if not present:
         return []
     if "CUDA_VISIBLE_DEVICES" not in os.environ:
         return present

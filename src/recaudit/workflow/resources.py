@@ -1,18 +1,12 @@
-"""Memory and time for each job, and the totals that a local run may use."""
+"""Memory and time for each job."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import psutil
-import pyarrow.parquet as pq
-from snakemake.utils import available_cpu_count
+from recaudit.models.registry import Entry
 
-from recaudit.models import registry
-
-# Relative training times. The slowest start first, so that no core ends up waiting for one.
-_COST = {"NNCF": 12, "DGCF": 10, "SGL": 8, "NGCF": 4}
-_EASE_MB_PER_ITEM_PAIR = 14e-6  # three float32 matrices, and room to spare
+_ROOM_TO_SPARE = 1.15
 
 Amount = Callable[..., int]
 
@@ -27,31 +21,20 @@ def needs(
     }
 
 
-def training_needs(model_of: Callable[[str], str], base_mb: int) -> dict[str, Amount]:
-    """The same for training, from the model and the number of rows in the split."""
+def training_needs(
+    entry_of: Callable[[Any], Entry], base_mb: Callable[[], int]
+) -> dict[str, Amount]:
+    """The same for training, from the model and the size of the split."""
 
     def memory(wildcards: Any, input: Any) -> float:
-        split = Path(input.split)
-        dense = _items(split) ** 2 if model_of(wildcards.model) == "EASE" else 0
-        return base_mb + 600 * _million_rows(split) + _EASE_MB_PER_ITEM_PAIR * dense
+        split, per_pair = Path(input.split), entry_of(wildcards).bytes_per_item_pair
+        dense_mb = per_pair and per_pair * _items(split) ** 2 / 1e6
+        return base_mb() + 600 * _million_rows(split) + _ROOM_TO_SPARE * dense_mb
 
     def minutes(wildcards: Any, input: Any) -> float:
-        return 20 + 20 * cost(model_of(wildcards.model)) * _million_rows(Path(input.split))
+        return 20 + 20 * entry_of(wildcards).cost * _million_rows(Path(input.split))
 
     return {"mem_mb": _doubling(memory), "runtime": _doubling(minutes)}
-
-
-def cost(model: str) -> int:
-    """How long a model trains, relative to the closed-form ones."""
-    return _COST.get(model, 2 if registry.entry(model).neural else 1)
-
-
-def local_totals(cores: int) -> dict[str, int]:
-    """What this machine can give. More jobs than cores would only take turns and fill memory."""
-    return {
-        "_cores": min(cores, available_cpu_count()),
-        "mem_mb": psutil.virtual_memory().total // 10**6,
-    }
 
 
 def _doubling(first: Callable[[Any, Any], float]) -> Amount:
@@ -64,10 +47,14 @@ def _megabytes(paths: Iterable[str]) -> float:
 
 
 def _million_rows(split: Path) -> float:
+    import pyarrow.parquet as pq  # a study that trains nothing starts without it
+
     return float(pq.read_metadata(split).num_rows / 1e6) if split.is_file() else 0
 
 
 def _items(split: Path) -> int:
+    import pyarrow.parquet as pq
+
     if not split.is_file():
         return 0
     return len(pq.ParquetFile(split).read(["item_id"])["item_id"].unique())

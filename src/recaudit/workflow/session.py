@@ -1,29 +1,31 @@
-"""One invocation of Snakemake: its config, its share of the machine and its last words."""
+"""One invocation of Snakemake: its plan, its checks before the first job, and its last words."""
 
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from recaudit.config.mitigations import completed
-from recaudit.config.model_settings import resolve_settings
+from snakemake.logging import logger
+
+from recaudit.config.merging import merged_config
 from recaudit.config.problems import validated
-from recaudit.config.reading import merged_config
 from recaudit.config.study import Study
 from recaudit.errors import InputError
-from recaudit.workflow import gpus
-from recaudit.workflow.commands import STATE
-from recaudit.workflow.resources import local_totals
+from recaudit.plan.compiling import Plan, compile_plan
+from recaudit.plan.sources import check_files
+from recaudit.workflow import slurm, staleness
+from recaudit.workflow.executors import Site, check_cluster_safe, share_overrides
+from recaudit.workflow.receipts import STATE
 
-_SAFE_ON_CLUSTER = re.compile(r"[\w .:+@/-]*")
+SUMMARY, REPORT, RELEASE = "results/summary.txt", "results/report.html", "results/release.txt"
+DEVICE_NOTE = "Neural models train on"
 
 
-def open_study(
-    workflow: Any, config: dict[str, Any], root: Path
-) -> tuple[Study, dict[str, dict[str, Any]]]:
-    """The validated study and each trained model's settings. Fills `config` with the defaults."""
+def open_plan(workflow: Any, config: dict[str, Any], root: Path) -> tuple[Plan, Site]:
+    """Compile the config, which this fills with the defaults."""
     sys.path.append(str(Path.cwd()))  # users' own models
     files = [root / "config.yaml"]
     as_module = workflow.modifier.parent_modifier is not None
@@ -31,40 +33,58 @@ def open_study(
         files.append(Path("config.yaml"))
     with _refusal():
         config.update(merged_config(files, config))
-        study = completed(validated(Study, config))
-        if submits_jobs(workflow):
-            places = [Path.cwd(), root, *workflow.overwrite_configfiles]
-            values = re.split(r"[][{}=,]", " ".join(workflow.config_settings.config_args or ()))
-            check_cluster_safe([*study.datasets, *study.models, *map(str, places), *values])
-        return study, resolve_settings(study, STATE / "settings")
+        plan = compile_plan(validated(Study, config), STATE / "settings")
+    site = Site(workflow, plan.study.device)
+    share_overrides(workflow)
+    if workflow.is_main_process:
+        _around_the_graph(plan, site, root)
+    return plan, site
 
 
-def submits_jobs(workflow: Any) -> bool:
-    """Snakemake has not loaded its executor yet, but only a cluster run has a number of nodes."""
-    return workflow.nodes is not None
+def _around_the_graph(plan: Plan, site: Site, root: Path) -> None:
+    """Snakemake has no hook between choosing its executor and deciding which jobs to run."""
+    workflow, build = site.workflow, site.workflow._build_dag
+
+    def build_dag() -> None:
+        dag, decide = workflow.dag, workflow.dag.update_needrun
+        executes = workflow.executor_plugin is not None
+
+        async def update_needrun(**options: Any) -> None:
+            dag.update_needrun = decide
+            if executes:
+                staleness.mark_stale(dag)
+            await decide(**options)
+
+        with _refusal():
+            if executes:
+                check_files(plan)
+                _settle_in(plan, site, root)
+            dag.update_needrun = update_needrun
+            build()
+        made = {str(path) for job in dag.jobs for path in job.output}
+        VOICE.summary, VOICE.report = (
+            Path(path).resolve() if path in made else None for path in (SUMMARY, REPORT)
+        )
+        if executes and not workflow.dryrun:
+            staleness.forget_forced(dag)
+            staleness.sweep(workflow, Path("results"))
+
+    workflow._build_dag = build_dag
 
 
-def check_cluster_safe(texts: list[str]) -> None:
-    """The SLURM plugin passes these through two shells, and quotes them for only one."""
-    for text in texts:
-        if not _SAFE_ON_CLUSTER.fullmatch(text):
-            raise InputError(
-                f"{text!r} cannot be passed safely to a cluster job. There, names, folders and "
-                "--config values may hold only letters, digits, spaces and . _ : + @ -"
-            )
-
-
-def fit_to_machine(workflow: Any, study: Study) -> int:
-    """Hold a local run to this machine's cores, memory and GPUs. Returns the number of GPUs."""
-    if submits_jobs(workflow) or workflow.resource_settings.cores is None:
-        return 0
-    totals = local_totals(workflow.cores)
-    if cards := gpus.cards_for(study.device):
-        totals["gpu"] = len(cards) * study.jobs_per_gpu
-    for name, total in totals.items():
-        if name == "_cores" or name not in workflow.global_resources:
-            workflow.register_resource(name, total)
-    return len(cards)
+def _settle_in(plan: Plan, site: Site, root: Path) -> None:
+    workflow, study = site.workflow, plan.study
+    if site.submits_jobs:
+        places = [Path.cwd(), root, *workflow.overwrite_configfiles]
+        values = re.split(r"[][{}=,]", " ".join(workflow.config_settings.config_args or ()))
+        check_cluster_safe([*study.datasets, *plan.runs, *map(str, places), *values])
+        slurm.mend_status_queries()
+    elif plan.names(lambda run: run.training and run.training.entry.neural):
+        site.fit_to_machine(len(site.cards) * study.jobs_per_gpu)
+        where = f"GPU {', '.join(site.cards)}" if site.cards else "the CPU"
+        logger.info(f"{DEVICE_NOTE} {where}.")
+    else:
+        site.fit_to_machine(0)
 
 
 class _OnlyTrainingFailed:
@@ -77,27 +97,57 @@ class _OnlyTrainingFailed:
         return all(job.rule.name.startswith("train") for job in tuple(self.scheduler.failed))
 
 
-def start(workflow: Any, study: Study) -> None:
-    """The last checks before the first job."""
-    # A failed model should not stop the others, but bad data should stop hours of training.
+def start(workflow: Any) -> None:
+    """A failed model should not stop the others, but bad data should stop hours of training."""
     if workflow.scheduler.keepgoing:
         workflow.scheduler.keepgoing = _OnlyTrainingFailed(workflow.scheduler)
-    if study.trained and not submits_jobs(workflow):
-        with _refusal():
-            gpus.require_card(study.device)
 
 
-def print_results(workflow: Any, summary: str) -> None:
-    """A summary that this run's targets did not depend on may be out of date, so is not shown."""
-    if any(summary in job.output for job in workflow.dag.jobs):
-        path = Path(summary)
-        print(f"\n{path.read_text(encoding='utf-8').rstrip()}\n\nResults: {path.parent.resolve()}")
+def check_params(plan: Plan) -> dict[str, Any]:
+    """The command of the target `check`, which fails if the release does."""
+
+    def verdict(wildcards: Any, output: Any) -> str:
+        if not plan.study.release:
+            sys.exit("The target `check` needs `release: {baseline: NAME, candidate: NAME}`.")
+        return f"head -n 1 {RELEASE} | grep -q passed"
+
+    return {"verdict": verdict}
+
+
+@dataclass
+class Voice:
+    """How a run ends. Plain Snakemake prints it from a hook, and `recaudit` once all else is quiet."""
+
+    quiet: bool = False
+    summary: Path | None = None  # if this run's targets make it current
+    report: Path | None = None
+    failures: list[Path] | None = None  # the failed jobs' logs
+
+    def ending(self, succeeded: bool) -> str:
+        if self.failures:
+            return "\n".join(f"\nFailed: {last_words(log)}\n   log: {log}" for log in self.failures)
+        if not self.summary:
+            return "Done."
+        where = f"Results: {self.summary.parent}" + f"\nReport:  {self.report}" * bool(self.report)
+        shown = self.summary if succeeded else self.summary.with_name(Path(RELEASE).name)
+        return f"\n{shown.read_text(encoding='utf-8').rstrip()}\n\n{where}"
+
+
+VOICE = Voice()
+
+
+def print_results() -> None:
+    if not VOICE.quiet and VOICE.summary:
+        print(VOICE.ending(succeeded=True))
 
 
 def print_failures(workflow: Any) -> None:
     """Repeat each failed job's cause and log, which the jobs after it have scrolled away."""
-    for log in sorted(str(log) for job in workflow.scheduler.failed for log in job.log):
-        print(f"\nFailed: {last_words(Path(log))}\n   log: {Path(log).resolve()}", file=sys.stderr)
+    failed = workflow.scheduler.failed
+    if failed:  # or else the run was interrupted
+        VOICE.failures = sorted(Path(log).resolve() for job in failed for log in job.log)
+        if not VOICE.quiet:
+            print(VOICE.ending(succeeded=False), file=sys.stderr)
 
 
 def last_words(log: Path) -> str:

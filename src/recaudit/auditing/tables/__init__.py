@@ -1,0 +1,1 @@
+"""One module for each summary table, or for a few that share their work."""

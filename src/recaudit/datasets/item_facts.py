@@ -1,0 +1,96 @@
+"""Items' categories and providers."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from recaudit.datasets.ids import Coder, Ids
+from recaudit.datasets.near_misses import add_ids, match, no_match
+from recaudit.datasets.reader import Reader
+from recaudit.datasets.settings import ItemFile
+from recaudit.datasets.values import as_text, is_flat
+from recaudit.errors import InputError
+
+SCHEMA = pl.Schema({"item_id": pl.String, "categories": pl.List(pl.String), "provider": pl.String})
+KINDS = {"category": "categories", "provider": "provider"}
+_NO_VALUE = ["", "null", "none", "nan", "n/a", "\\n", "(no genres listed)"]
+
+
+def read_items(table: ItemFile, items: Ids, frame: Any = None) -> pl.DataFrame:
+    """One row for each item of the table. Several rows for an item join their categories."""
+    wanted = {"categories": table.categories, "provider": table.provider}
+    reader = Reader(table, [table.item], [name or ours for ours, name in wanted.items()], frame)
+    columns = {ours: name or ours for ours, name in wanted.items() if name or reader.has(ours)}
+    if not columns:
+        raise InputError(
+            f"{table.path}: name its column of `categories` or of `provider`; it has {reader.header}"
+        )
+    coder, blocks = Coder(), []
+    for block in reader.blocks({"item": table.item, **columns}):
+        add_ids(coder, reader, block, "item", table.item)
+        if "provider" in columns and not is_flat(reader, block, "provider", columns["provider"]):
+            reader.finish()
+        blocks.append(_described(block, table.category_separator))
+    column = coder.finish()
+    places, _ = match(column.values, items, reader, table.item)
+    if (places < 0).all():
+        raise InputError(no_match(reader, table.item, column.values, items))
+    names = items.names.gather(np.maximum(places, 0)).zip_with(
+        pl.Series(places >= 0), as_text(column.values)
+    )
+    rows = pl.concat(blocks).filter(column.codes >= 0)
+    rows = rows.with_columns(item_id=names.gather(column.codes[column.codes >= 0]))
+    first = pl.col("provider").drop_nulls().first()
+    torn = rows.select(pl.col("provider") != first.over("item_id")).to_series().fill_null(False)
+    reader.refuse(rows, torn, "provider", "is a second provider of its item; give each item one")
+    reader.finish()
+    joined = pl.col("categories").explode(empty_as_null=True).drop_nulls().unique().sort()
+    return rows.group_by("item_id").agg(joined, first).sort("item_id").cast(SCHEMA)
+
+
+def _described(block: pl.DataFrame, separator: str) -> pl.DataFrame:
+    def present(text: pl.Expr) -> pl.Expr:
+        return pl.when(~text.str.strip_chars().str.to_lowercase().is_in(_NO_VALUE)).then(
+            text.str.strip_chars()
+        )
+
+    blank = pl.repeat(None, block.height, dtype=pl.String, eager=True)
+    cells = block.get_column("categories", default=blank)
+    lists = (
+        cells.cast(pl.List(pl.String))
+        if cells.dtype.is_nested()
+        else as_text(cells).str.split(separator)
+    )
+    return block.select(
+        "line",
+        categories=pl.lit(lists).list.eval(present(pl.element())),
+        provider=present(pl.lit(as_text(block.get_column("provider", default=blank)))),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    """Which item has which category, or which provider."""
+
+    labels: pl.Series
+    shares: sparse.csr_array  # items x labels; a labelled item's row adds up to 1
+
+    @classmethod
+    def of(cls, table: pl.DataFrame | None, kind: str, items: pl.Series) -> Self | None:
+        """Over `items`, in that order. None if no item has such a label."""
+        if table is None:
+            return None
+        pairs = table.select("item_id", label=KINDS[kind])
+        pairs = (
+            pairs.explode("label", empty_as_null=True) if kind == "category" else pairs
+        ).drop_nulls()
+        if pairs.is_empty():
+            return None
+        labels = Ids.of(pairs["label"])
+        pairs = items.to_frame("item_id").with_row_index("item").join(pairs, "item_id")
+        rows = pairs["item"].to_numpy().astype(np.int32)
+        shares = (1 / np.bincount(rows)[rows], (rows, labels.places(pairs["label"])))
+        return cls(labels.names, sparse.csr_array(shares, (len(items), len(labels))))

@@ -1,0 +1,98 @@
+"""Cutting rows at a date, and merging the rows that repeat a user and an item."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from recaudit.datasets.events import EventReader, Events
+from recaudit.datasets.ledger import Ledger
+from recaudit.datasets.settings import Splitting
+from recaudit.datasets.values import PARTS
+from recaudit.errors import InputError
+
+
+def cut(events: Events, split: Splitting, source: EventReader) -> Events:
+    """Give each row its part by its time."""
+    assert source.times
+    assert split.test_from is not None
+    rows = events.rows
+    if rows["time"].has_nulls():
+        raise InputError(
+            f"{source.place(rows.filter(pl.col('time').is_null()).row(0, named=True))}: a cut-off "
+            f"needs every row's time, and {rows['time'].null_count():,} rows have none"
+        )
+    test = source.times.value_of(split.test_from)
+    valid = test if split.valid_from is None else source.times.value_of(split.valid_from)
+    if valid > test:
+        raise InputError("`split.valid_from` must come before `split.test_from`")
+    part = (pl.col("time") >= valid).cast(pl.UInt8) + (pl.col("time") >= test).cast(pl.UInt8)
+    return replace(
+        events, rows=rows.with_columns(part=pl.lit(PARTS.categories.cast(PARTS)).gather(part))
+    )
+
+
+def merge(
+    events: Events,
+    book: Ledger,
+    source: EventReader,
+    wanted: pl.Expr,
+    *,
+    cutoff: bool,
+    repeats: bool,
+) -> Events:
+    """One row for each pair, in order of user and item; with `repeats`, one in each part.
+
+    A pair has its highest rating, and the time and part of its first row that is `wanted`.
+    """
+    rows, parted = events.rows, "part" in events.rows.columns
+    key = rows["user"].to_numpy().astype(np.int64) * len(events.items) + rows["item"].to_numpy()
+    if repeats and parted:
+        key = key * 3 + rows["part"].to_physical().to_numpy()
+    order = np.argsort(key)
+    rows, first = rows[order], np.diff(key[order], prepend=-1) != 0
+    del key, order
+    if first.all():
+        return replace(events, rows=rows.drop("line", "source"))
+    shared = ~first | np.append(~first[1:], False)
+    by_time = ["time"] * ("time" in rows.columns)
+    several = (
+        rows.filter(shared)
+        .with_columns(pair=first.cumsum()[shared] - 1, wanted=wanted)
+        .sort("pair", ~pl.col("wanted"), *by_time, "source", "line", nulls_last=True)
+        .with_columns(
+            pl.col("^rating$").max().over("pair"), kept=pl.col("pair").is_first_distinct()
+        )
+    )
+    moved = pl.lit(False)
+    if parted:
+        moved = pl.col("wanted") & (pl.col("part") != pl.col("part").first().over("pair"))
+        if not cutoff:
+            _refuse_shared_pairs(several.filter(moved.any().over("pair"), "wanted"), events, source)
+    for reason, which in {
+        "repeats a user and item": ~pl.col("kept") & ~moved,
+        "repeats an item from before the cut-off": moved,
+    }.items():
+        book.count("merged", reason, several.filter(which)["user"].to_numpy())
+    best, rows = several.filter("kept"), rows.drop("line", "source").filter(first)
+    merged = (
+        rows[name].scatter(best["pair"], best[name]) for name in rows.drop("user", "item").columns
+    )
+    return replace(events, rows=rows.with_columns(merged))
+
+
+def _refuse_shared_pairs(shared: pl.DataFrame, events: Events, source: EventReader) -> None:
+    if shared.is_empty():
+        return
+    one, other = (
+        shared.sort("source", "line")
+        .filter(pl.col("pair") == pl.col("pair").first())
+        .unique("part", keep="first", maintain_order=True)
+        .rows(named=True)[:2]
+    )
+    raise InputError(
+        f"{source.place(one, other)}: user {events.users.names[one['user']]!r} and item "
+        f"{events.items.names[one['item']]!r} are in both {one['part']} and {other['part']} (pairs "
+        f"in two parts: {shared['pair'].n_unique():,}). Keep each pair in one part, or set "
+        "`repeats` to true to let an item be recommended again."
+    )

@@ -1,4 +1,0 @@
-"""The two group names that recaudit gives, where all others come from users' data."""
-
-ALL = "all"
-UNKNOWN = "unknown"

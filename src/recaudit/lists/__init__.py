@@ -1,0 +1,1 @@
+"""Runs that need no training: importing lists, re-ranking them, and selecting among them."""

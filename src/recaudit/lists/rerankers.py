@@ -1,0 +1,97 @@
+"""New lists from a run's lists. They read ranks and training rows, and treat all users alike."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from recaudit.datasets.holdout import Holdout
+from recaudit.datasets.item_facts import Labelling
+from recaudit.datasets.top_lists import TopLists, entries_at
+from recaudit.errors import InputError
+from recaudit.lists.matching import matched
+
+_TIERS = 5  # of popularity, each with an equal share of the training rows
+_USERS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class Material:
+    holdout: Holdout  # its test rows are never read
+    items: pl.DataFrame | None
+    ks: Sequence[int]
+
+
+def calibrate(lists: TopLists, material: Material, strength: float) -> TopLists:
+    if not (categories := Labelling.of(material.items, "category", lists.names)):
+        raise InputError(
+            "`calibrate` needs categories: give the dataset an `items` table with them"
+        )
+    return _matched(lists, material, categories.shares, strength)
+
+
+def popularity(lists: TopLists, material: Material, strength: float) -> TopLists:
+    """Calibration with tiers of popularity for categories (Abdollahpouri et al., UMAP 2021)."""
+    shares = np.zeros(len(lists.names))
+    shares[: len(material.holdout.items)] = material.holdout.popularity
+    levels, level, items = np.unique(shares, return_inverse=True, return_counts=True)
+    below = (levels * items).cumsum() - levels * items
+    tiers = (_TIERS * below / max(shares.sum(), 1e-12)).astype(np.int32)[level]
+    table = sparse.csr_array(
+        (np.ones(len(tiers)), tiers, np.arange(len(tiers) + 1, dtype=np.int32))
+    )
+    return _matched(lists, material, table, strength)
+
+
+def _matched(
+    lists: TopLists, material: Material, shares: sparse.csr_array, strength: float
+) -> TopLists:
+    if (depth := lists.items.shape[1]) <= min(material.ks):
+        raise InputError(
+            f"its parent's lists hold {depth} items, which leaves none to bring into the top "
+            f"{min(material.ks)}. Supply longer lists, such as the top 100."
+        )
+    return matched(lists, material.holdout.train, shares, material.ks, strength)
+
+
+def fill(lists: TopLists, material: Material, strength: float) -> TopLists:
+    """Add the most popular items that the user has not seen, to that share of the empty places."""
+    holdout, items = material.holdout, lists.items.copy()
+    depth, seen = items.shape[1], np.diff(holdout.seen.indptr)
+    popular = np.argsort(-holdout.popularity, kind="stable").astype(np.int32)
+    short = np.flatnonzero(lists.lengths < depth)
+    short = short[np.argsort(seen[short], kind="stable")]  # a busy user needs more candidates
+    for users in np.array_split(short, 1 + len(short) // _USERS_AT_ONCE) if len(short) else ():
+        offered, own = popular[: depth + seen[users[-1]]], lists.only(users).matrix(depth)
+        for part in np.array_split(np.arange(len(users)), 1 + len(users) * len(offered) // 2**22):
+            rows, pool = np.repeat(part, len(offered)), np.tile(offered, len(part))
+            taken = entries_at(holdout.seen, users[rows], pool) + entries_at(own, rows, pool)
+            fresh = (taken == 0).reshape(len(part), len(offered))
+            lengths = lists.lengths[users[part], None]
+            places = lengths + fresh.cumsum(axis=1) - 1
+            row, column = np.nonzero(
+                fresh & (places < lengths + np.rint(strength * (depth - lengths)))
+            )
+            items[users[part][row], places[row, column]] = offered[column]
+    return replace(lists, items=items)
+
+
+def combined(runs: Sequence[TopLists], choice: np.ndarray) -> TopLists:
+    """Each user's list from the run that `choice` gives them."""
+    names = pl.concat([run.names for run in runs]).unique(maintain_order=True)
+    items = np.full((len(choice), max(run.items.shape[1] for run in runs)), -1, np.int32)
+    for at, run in enumerate(runs):
+        places = np.append(
+            run.names.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32), -1
+        )
+        items[choice == at, : run.items.shape[1]] = places[run.items[choice == at]]
+    return TopLists(items, names)
+
+
+RERANKERS: dict[str, Callable[[TopLists, Material, float], TopLists]] = {
+    "calibrate": calibrate,
+    "popularity": popularity,
+    "fill": fill,
+}

@@ -1,0 +1,207 @@
+"""From a user's frames to evidence, by the same functions as the workflow's steps."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Self, TypeVar
+
+import numpy as np
+import polars as pl
+from pydantic import Field, PositiveInt
+
+from recaudit.auditing.evidence import Evidence, Replicate, Run
+from recaudit.auditing.settings import AuditSettings
+from recaudit.config.problems import suggestion, validated
+from recaudit.core.roles import Role
+from recaudit.core.settings import field_names
+from recaudit.datasets import accounting
+from recaudit.datasets.assigning import UserSources, assign
+from recaudit.datasets.events import EventReader
+from recaudit.datasets.group_settings import GroupSettings
+from recaudit.datasets.holdout import Holdout
+from recaudit.datasets.item_facts import read_items
+from recaudit.datasets.preparing import last_day, prepare
+from recaudit.datasets.reader import Reader
+from recaudit.datasets.settings import Filters, InteractionsFile, ItemFile, OwnLists, UserFile
+from recaudit.datasets.top_lists import TopLists
+from recaudit.errors import InputError
+from recaudit.lists.cleaning import clean
+from recaudit.lists.importing import ListRows, read_lists
+from recaudit.metrics import registry
+from recaudit.metrics.base import Metric
+from recaudit.metrics.own import own_metric
+from recaudit.metrics.scoring import lengths_for, score_users, sorted_by_data
+from recaudit.models.registry import BUILT_IN, Family
+from recaudit.report.context import Context
+
+Frame = Any  # a Polars or pandas frame; naming pandas here would import it
+T = TypeVar("T")
+_DEPTH = 100  # as the workflow's `evaluation.depth`
+_OF_FILES = {"path", "encoding", "separator", "quote", "escape", "columns", "malformed", "part"}
+_KEYS = sorted(
+    {key for kind in (InteractionsFile, UserFile, ItemFile, OwnLists) for key in field_names(kind)}
+    - _OF_FILES
+)
+
+
+@dataclass(frozen=True)
+class Naming:
+    """The argument `columns`: a file's keys, for every frame that has them."""
+
+    keys: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Any] | None) -> Self:
+        keys = validated(dict[str, Any], columns or {}, "columns")
+        if stray := keys.keys() - set(_KEYS):
+            raise InputError(f"columns.{min(stray)}: unknown key; {suggestion(min(stray), _KEYS)}")
+        return cls(keys)
+
+    def table(self, kind: type[T], name: str, **more: Any) -> T:
+        own = {key: value for key, value in self.keys.items() if key in field_names(kind)}
+        return validated(kind, own | more | {"path": f"`{name}`"}, "columns")
+
+    def users(self, frame: Frame | None) -> UserFile | None:
+        return None if frame is None else self.table(UserFile, "users")
+
+    def rows(self, name: str, frame: Frame) -> InteractionsFile:
+        """Training rows may lack the ratings and times that the held-out ones have."""
+        table = self.table(InteractionsFile, name)
+        reader = Reader(table, [], frame=frame)
+        absent = [
+            key
+            for key in ("rating", "time")
+            if name != "held_out" and not reader.has(self.keys.get(key) or "")
+        ]
+        return self.table(InteractionsFile, name, **dict.fromkeys(absent))
+
+
+def group_settings(**given: Any) -> GroupSettings:
+    if isinstance(given.get("groups"), str):
+        given["groups"] = [given["groups"]]
+    return validated(
+        GroupSettings, {key: value for key, value in given.items() if value is not None}
+    )
+
+
+def gather(
+    dataset: str,
+    lists: Frame | Mapping[str, Frame],
+    frames: Mapping[str, Frame | None],
+    naming: Naming,
+    *,
+    k: int | Sequence[int] | None,
+    metrics: Sequence[str | Callable[..., Any]] | None,
+    grouping: GroupSettings,
+    min_rating: float | None,
+    repeats: bool,
+    families: Mapping[str, str],
+    settings: AuditSettings,
+) -> tuple[Evidence, pl.DataFrame, Context]:
+    """With the table `data`, and what the report needs."""
+    lengths: Any = Annotated[list[PositiveInt], Field(min_length=1)]
+    ks = (
+        None
+        if k is None
+        else list(dict.fromkeys(validated(lengths, np.atleast_1d(k).tolist(), "k")))
+    )
+    chosen, filters = _metrics(metrics), validated(Filters, {"min_rating": min_rating})
+    families = validated(dict[str, Family], families, "families")
+    if frames["held_out"] is None:
+        raise InputError("`held_out` must be a frame")
+    if min_rating is not None and not naming.keys.get("rating"):
+        raise InputError("`min_rating` needs the column of ratings: pass columns={'rating': NAME}")
+    parts = {"train": "train", "valid": "valid", "held_out": "test"}
+    tables = [
+        (naming.rows(name, frames[name]), frames[name], part)
+        for name, part in parts.items()
+        if frames[name] is not None
+    ]
+    events, book = prepare(EventReader(tables), filters, repeats=repeats)
+    holdout = Holdout.of(events, repeats)
+    del events
+    if not len(evaluated := np.flatnonzero(holdout.held_out)):
+        raise InputError("`held_out`: no row is left once rejected ones are dropped")
+    kept = (
+        np.arange(len(book.users))
+        if book.users is holdout.users
+        else book.users.places(holdout.users.names)
+    )
+    people = UserSources(
+        naming.users(frames["users"]), frames["users"], *tables[-1][:2], last_day(book, None)
+    )
+    assigned = assign(people, book.users, kept, holdout, grouping, with_traits=settings.segments)
+    members = [one.only(kept) for one in assigned.groupings]
+    items = (
+        None
+        if frames["items"] is None
+        else read_items(naming.table(ItemFile, "items"), holdout.items, frames["items"])
+    )
+    accounts = [accounting.tally(book, assigned.groupings), accounting.remarks(assigned.remarks)]
+    accounts.append(
+        accounting.tally(accounting.evaluation_ledger([holdout], items, fixed=True), members)
+    )
+
+    runs, roles, supplied = {}, {}, _by_model(lists, naming, holdout)
+    for name in list(supplied):
+        top, counts, faults = clean(supplied.pop(name), holdout, max([_DEPTH, *(ks or ())]))
+        scores = score_users(holdout, top, chosen, lengths_for(ks, counts["longest"], name), items)
+        top = TopLists(top.items[:, : max(scores.by_k)], top.names).only(evaluated)
+        runs[name] = [Run(partial(_given, scores), partial(_given, top))]
+        entry = BUILT_IN.get(name)
+        roles[name] = Role(
+            families.get(name) or (entry.family if entry else "other"),
+            not entry or entry.personalised,
+        )
+        accounts.append(accounting.tally(faults, members, name))
+    usable, skipped = sorted_by_data(chosen, holdout, items)
+    holdout = holdout.only(evaluated)
+    evidence = Evidence(
+        dataset,
+        holdout.users,
+        [Replicate(1, None, holdout)],
+        roles,
+        runs,
+        usable,
+        [one.only(evaluated) for one in members],
+        settings,
+        [trait.only(kept[evaluated]) for trait in assigned.traits],
+        items,
+        skipped_metrics=skipped,
+    )
+    context = Context(settings, roles, filters=filters, repeats=repeats, chose_k=bool(ks))
+    return evidence, accounting.completed(accounts, dataset, settings.withheld_under), context
+
+
+def _given(value: T, *_: object) -> T:
+    return value
+
+
+def _metrics(entries: Sequence[str | Callable[..., Any]] | None) -> dict[str, Metric]:
+    entries = [entries] if isinstance(entries, str) else entries
+    names = None if entries is None else [one for one in entries if isinstance(one, str)]
+    for name in names or ():
+        if ":" not in name and name not in registry.BUILT_IN:
+            raise InputError(
+                f"metrics: unknown metric {name!r}; {suggestion(name, registry.BUILT_IN)}"
+            )
+    loaded = {registry.name_of(entry): registry.load(entry) for entry in registry.completed(names)}
+    own = [own_metric(one) for one in entries or () if not isinstance(one, str)]
+    registry.check_own_names(
+        [one.label for one in own] + [registry.name_of(name) for name in names or () if ":" in name]
+    )
+    return loaded | {one.label: one for one in own}
+
+
+def _by_model(
+    lists: Frame | Mapping[str, Frame], naming: Naming, holdout: Holdout
+) -> dict[str, ListRows]:
+    if not isinstance(lists, Mapping):
+        found = read_lists(naming.table(OwnLists, "lists"), holdout, lists, by="model")
+        return {name or "model": rows for name, rows in found.items()}
+    if not lists:
+        raise InputError("`lists` names no model")
+    return {
+        str(name): read_lists(naming.table(OwnLists, f"lists[{name!r}]"), holdout, one)[""]
+        for name, one in lists.items()
+    }

@@ -1,0 +1,1 @@
+"""From a study's config to the runs that it asks for."""

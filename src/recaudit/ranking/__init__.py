@@ -1,1 +1,0 @@
-"""From scores to top-K lists."""

@@ -1,1 +1,0 @@
-"""Every chart, defined once for the page and for the figure files."""

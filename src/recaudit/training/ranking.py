@@ -1,0 +1,76 @@
+"""Each user's top-K list, made a block of users at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from torch import Tensor
+
+from recaudit.errors import TrainingError
+from recaudit.models.base import Scorer, finite
+from recaudit.models.interactions import Interactions
+from recaudit.ops.jit import compiled
+from recaudit.ops.sparse import Sparse
+from recaudit.ops.topk import Best
+
+_CPU_CELLS = 2**21
+_DEVICE_CELLS = 2**25
+_USERS_YIELDED = 2**13  # at a time; each such part is one row group of the stored lists
+
+
+class Lists(NamedTuple):
+    users: Tensor
+    items: Tensor  # users x depth, best first; -1 once a user has no candidate left
+    scores: Tensor
+
+
+def rank(
+    scorer: Scorer,
+    users: Tensor,
+    seen: Interactions,
+    depth: int,
+    candidates: Interactions | None = None,
+    block_size: int | None = None,
+) -> Iterator[Lists]:
+    """Rank all unseen items, or only `candidates`. Ties go to the item with the lower index."""
+    if scorer.shape:
+        _check_shape(scorer.shape, (seen.n_users, seen.n_items))
+    cells = _CPU_CELLS if compiled(users) else _DEVICE_CELLS
+    size = block_size or max(1, cells // seen.n_items)
+    for part in users.split(_USERS_YIELDED):
+        best = Best(seen.history.select(part), depth)
+        if candidates is None and scorer.search and compiled(users):
+            scorer.search(part, best)
+            finite(best.scores[:, 0].clamp(min=0))  # a product of finite vectors can overflow
+        else:
+            for rows in best.barred.all_rows().split(size):
+                if candidates is None:
+                    best.take_whole(rows, _block(scorer, part[rows], seen.n_items))
+                else:
+                    best.take_entries(rows, _candidate_scores(scorer, part[rows], candidates))
+        yield Lists(part, best.columns, best.scores)
+
+
+def _candidate_scores(scorer: Scorer, users: Tensor, candidates: Interactions) -> Sparse:
+    chosen = candidates.history.select(users)
+    rows, items = chosen.entry_rows(), chosen.columns.long()
+    if scorer.pairs and scorer.pair_cost * len(items) < len(users) * candidates.n_items:
+        scores = scorer.pairs(users[rows], items)
+        _check_shape(scores.shape, (len(items),))
+        return chosen.with_values(finite(scores))
+    return chosen.with_values(_block(scorer, users, candidates.n_items)[rows, items])
+
+
+def _block(scorer: Scorer, users: Tensor, n_items: int) -> Tensor:
+    scores = scorer.block(users)
+    if not isinstance(scores, Tensor):
+        raise TrainingError(f"its scores must be a tensor, and are a {type(scores).__name__}")
+    _check_shape(scores.shape, (len(users), n_items))
+    return finite(scores)
+
+
+def _check_shape(found: tuple[int, ...], wanted: tuple[int, ...]) -> None:
+    if tuple(found) != wanted:
+        raise TrainingError(
+            f"its scores have the shape {tuple(found)}, where {wanted} was asked for. Users and "
+            "items are indices from 0, with no padding."
+        )

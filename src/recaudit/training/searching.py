@@ -1,0 +1,147 @@
+"""A search of a model's settings, by Optuna's TPE on validation rows.
+
+Each trial depends on the seed, its number and the trials that it is shown, and on nothing else. So
+a search gives the same result on any number of cores, and after any interruption.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.trial import TrialState
+
+from recaudit.core.trials import Space, Trial
+from recaudit.errors import TrainingError
+from recaudit.training.fitting import Trainer
+from recaudit.training.loop import Epoch, best_epoch, derived_seed
+from recaudit.training.task import Task
+
+_RANDOM_TRIALS = 8
+_EPOCHS_BETWEEN_LOOKS, _FIRST_LOOK = 5, 20  # many models start on a plateau
+
+
+def run_trial(
+    number: int,
+    known: Sequence[Trial],
+    space: Space,
+    trainer_for: Callable[[dict[str, Any]], Trainer],
+    task: Task,
+    objective: Callable[[np.ndarray], float | None],
+    seed: int,
+    *,
+    whole_grid: bool = False,
+) -> Trial:
+    """The first trial has the model's defaults, if the space holds them."""
+    started, study = (
+        time.perf_counter(),
+        _study(known, space, derived_seed(seed, f"trial {number}") % 2**32),
+    )
+    if whole_grid:
+        study.enqueue_trial(
+            dict(
+                zip(
+                    space,
+                    list(product(*(range(len(v)) for v in space.values())))[number],
+                    strict=True,
+                )
+            )
+        )
+    elif number == 0 and (defaults := _places(vars(trainer_for({}).settings), space)):
+        study.enqueue_trial(defaults)
+    asked = study.ask(_distributions(space))
+    chosen = {
+        key: one[asked.params[key]] if isinstance(one, list) else asked.params[key]
+        for key, one in space.items()
+    }
+    for earlier in known:
+        if earlier.settings == chosen:
+            return replace(earlier, number=number, seconds=0.0)
+    curve: list[float] = []
+
+    def report(history: list[Epoch]) -> None:
+        curve.append(best_epoch(history).valid_ndcg or 0.0)
+        if len(curve) % _EPOCHS_BETWEEN_LOOKS == 0:
+            asked.report(curve[-1], len(curve))
+            if asked.should_prune():
+                raise optuna.TrialPruned
+
+    outcome = Trial(number, chosen, "complete")
+    try:
+        model = replace(trainer_for(chosen), report=report).fit(task).model
+        outcome = replace(outcome, objective=objective(task.ndcg(model)))
+    except optuna.TrialPruned:
+        outcome = replace(outcome, state="pruned")
+    except (TrainingError, ValueError) as error:  # values that diverge, or do not go together
+        outcome = replace(outcome, state="failed", failure=str(error))
+    return replace(outcome, curve=curve, seconds=round(time.perf_counter() - started, 2))
+
+
+def _study(known: Sequence[Trial], space: Space, seed: int) -> optuna.Study:
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study = optuna.create_study(
+        direction="maximize",
+        sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS),
+        pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=_FIRST_LOOK),
+    )
+    longest = max((len(trial.curve) for trial in known), default=0)
+    for trial in known:
+        complete = trial.objective is not None
+        # A trial that stopped early keeps its best score, and so still sets the bar.
+        curve = trial.curve + trial.curve[-1:] * (longest - len(trial.curve)) * complete
+        looks = range(_EPOCHS_BETWEEN_LOOKS, len(curve) + 1, _EPOCHS_BETWEEN_LOOKS)
+        study.add_trial(
+            optuna.trial.create_trial(
+                state=TrialState.COMPLETE if complete else TrialState.PRUNED,
+                value=trial.objective,
+                params=_places(trial.settings, space),
+                distributions=_distributions(space),
+                intermediate_values={epoch: curve[epoch - 1] for epoch in looks},
+            )
+        )
+    return study
+
+
+def _distributions(space: Space) -> dict[str, BaseDistribution]:
+    """A list stands for its places, which are in order if its values are rising numbers."""
+
+    def of(values: Any) -> BaseDistribution:
+        if isinstance(values, dict):
+            return (IntDistribution if isinstance(values["low"], int) else FloatDistribution)(
+                **values
+            )
+        ordered = all(type(one) in (int, float) for one in values) and values == sorted(values)
+        return (
+            IntDistribution(0, len(values) - 1)
+            if ordered
+            else CategoricalDistribution(range(len(values)))
+        )
+
+    return {key: of(values) for key, values in space.items()}
+
+
+def _places(settings: dict[str, Any], space: Space) -> dict[str, Any] | None:
+    """Optuna's parameters for these settings, or None if they lie outside the space."""
+    places = {}
+    for key, values in space.items():
+        value = list(settings[key]) if isinstance(settings[key], tuple) else settings[key]
+        if isinstance(values, list) and value in values:
+            places[key] = values.index(value)
+        elif (
+            isinstance(values, dict)
+            and value is not None
+            and values["low"] <= value <= values["high"]
+        ):
+            places[key] = value
+        else:
+            return None
+    return places

@@ -1,0 +1,32 @@
+"""Complete a dataset's accounting with who is evaluated, and what supplied lists lack."""
+
+from pathlib import Path
+
+from recaudit.datasets import accounting as accounts
+from recaudit.datasets import groupings
+from recaudit.datasets.ledger import Ledger
+from recaudit.workflow.steps._files import read, read_holdout, read_if_given, write
+
+
+def run(
+    *,
+    dataset: str,
+    fixed: bool,
+    withheld_under: int | None,
+    imported: list[str],
+    intake: Path,
+    groups: Path,
+    splits: list[Path],
+    item_table: list[Path],
+    ledgers: list[Path],
+    accounting: Path,
+) -> None:
+    """`splits` are the first seed's, and `ledgers` those of the `imported` runs."""
+    holdouts = [read_holdout(split) for split in splits]
+    users = holdouts[0].users
+    members = groupings.from_frame(read(groups), users)
+    book = accounts.evaluation_ledger(holdouts, read_if_given(item_table), fixed=fixed)
+    parts = [read(intake), accounts.tally(book, members)]
+    for model, path in zip(imported, ledgers, strict=True):
+        parts.append(accounts.tally(Ledger.from_frame(read(path), users), members, model))
+    write(accounting, accounts.completed(parts, dataset, withheld_under))

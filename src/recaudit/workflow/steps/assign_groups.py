@@ -1,0 +1,54 @@
+"""Put each user in a group of every grouping, and count the ledger by those groups."""
+
+from pathlib import Path
+
+import polars as pl
+
+from recaudit.core.files import atomic
+from recaudit.datasets import accounting
+from recaudit.datasets.assigning import UserSources, assign
+from recaudit.datasets.group_settings import GroupSettings
+from recaudit.datasets.ledger import Ledger
+from recaudit.datasets.preparing import last_day
+from recaudit.datasets.settings import InteractionsFile, Splitting, UserFile
+from recaudit.datasets.traits import write_traits
+from recaudit.errors import InputError
+from recaudit.workflow.steps._files import read, read_holdout, write
+
+
+def run(
+    *,
+    dataset: str,
+    table: InteractionsFile,
+    users: UserFile | None,
+    settings: GroupSettings,
+    cutoff: Splitting | None,
+    ledger: Path,
+    split: Path,
+    groups: Path,
+    intake: Path | None = None,
+    traits: Path | None = None,
+) -> None:
+    """A run that reads one grouping asks for `groups` alone."""
+    book, holdout = Ledger.from_frame(read(ledger)), read_holdout(split)
+    kept, sources = (
+        book.users.places(holdout.users.names),
+        UserSources(users, beside=table, day=last_day(book, cutoff)),
+    )
+    try:
+        assigned = assign(sources, book.users, kept, holdout, settings, with_traits=bool(traits))
+    except InputError as error:
+        raise InputError(f"dataset {dataset!r}: {error}") from error
+    write(groups, (one.only(kept).to_frame(holdout.users) for one in assigned.groupings))
+    if intake and traits:
+        write(
+            intake,
+            pl.concat(
+                [accounting.tally(book, assigned.groupings), accounting.remarks(assigned.remarks)]
+            ),
+        )
+        with atomic(traits) as scratch:
+            write_traits([trait.only(kept) for trait in assigned.traits], scratch)
+    for remark in assigned.remarks:
+        if remark.stage == "skipped":
+            print(f"{dataset}: skipped grouping {remark.grouping!r}, as there is {remark.reason}")

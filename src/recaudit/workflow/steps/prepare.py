@@ -1,0 +1,23 @@
+"""Read, merge and filter a dataset's interactions."""
+
+from pathlib import Path
+
+from recaudit.datasets.events import EventReader
+from recaudit.datasets.preparing import prepare
+from recaudit.datasets.settings import Filters, InteractionsFile, Splitting
+from recaudit.workflow.steps._files import write
+
+
+def run(
+    *,
+    table: InteractionsFile,
+    filters: Filters,
+    cutoff: Splitting | None,
+    repeats: bool,
+    interactions: Path,
+    ledger: Path,
+) -> None:
+    events, book = prepare(EventReader([(table, None, None)]), filters, cutoff, repeats)
+    write(interactions, events.named())
+    write(ledger, book.to_frame())
+    print(f"{table.path}: kept {events.rows.height:,} pairs of {len(events.users):,} users")

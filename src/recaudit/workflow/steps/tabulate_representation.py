@@ -1,0 +1,53 @@
+"""Sum up one dataset's rebalanced models by group."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from recaudit.auditing.settings import AuditSettings
+from recaudit.auditing.statistics.cohorts import Cohorts
+from recaudit.auditing.tables.representation import representation
+from recaudit.auditing.withholding import withheld
+from recaudit.datasets import groupings
+from recaudit.datasets.ids import Ids
+from recaudit.errors import InputError
+from recaudit.metrics.registry import ALWAYS
+from recaudit.workflow.steps._files import read, write
+
+
+def run(
+    *,
+    dataset: str,
+    model: str,
+    grouping: str,
+    settings: AuditSettings,
+    groups: Path,
+    scores: list[Path],
+    table: Path,
+) -> None:
+    by_seed = [read(path).partition_by("share", "actual") for path in scores]
+    users = Ids.of(pl.concat([parts[0]["user_id"] for parts in by_seed]))
+    values = np.full((len(by_seed), len(users), len(by_seed[0]), len(ALWAYS)), np.nan)
+    for seed, parts in enumerate(by_seed):
+        for at, part in enumerate(parts):
+            values[seed, users.places(part["user_id"]), at] = part.select(ALWAYS).to_numpy()
+    shares = pl.concat(
+        [part.select("k", "share_of", "share", "actual").head(1) for part in by_seed[0]]
+    )
+    (members,) = groupings.from_frame(read(groups).filter(grouping=grouping), users)
+    focus, under = shares["share_of"][0], settings.withheld_under
+    members = members.pool(under) if under else members
+    if focus not in members.groups or len({parts[0]["share_of"][0] for parts in by_seed}) > 1:
+        raise InputError(
+            "representation: name a group of at least `audit.min_users` users in `value`"
+        )
+    rows = representation(
+        values, shares, pl.Series("metric", ALWAYS), Cohorts([members]), settings.min_users
+    )
+    rows = withheld(rows, under).sort(
+        "metric", "share", descending=[True, False], maintain_order=True
+    )
+    write(
+        table, rows.select(pl.lit(dataset).alias("dataset"), pl.lit(model).alias("model"), pl.all())
+    )
