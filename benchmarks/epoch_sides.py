@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 import warnings
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -148,21 +148,16 @@ def time_ours(table, model, device, budget):
     from recaudit.training.task import Task
     from recaudit.training.tensor_split import Split
 
-    class Limited(Regime):
-        def batches(self):
-            batches = list(super().batches())
-            return budget.over(batches, len(batches))
-
-    tune_process()
+    tune_process(model)
     split = Split.from_table(table, device)
     network = registry.load(model)(split.train, recbole_defaults(model)).to(device)
-    regime, task = Limited(network, split.train), Task(split.train, split.valid)
+    regime, task = Regime(network, split.train), Task(split.train, split.train, split.valid)
     optimiser = Adam(network.parameters(), network.settings.learning_rate)
     # Load the kernels first. Start-up counts in the whole-study benchmark.
-    seconds, budget.seconds = budget.seconds, 0
     run_epoch(regime, optimiser)
-    Task(split.train, split.valid.where(split.valid.users <= split.valid.users[0])).ndcg(network)
-    budget.seconds = seconds
+    replace(task, held_out=split.valid.where(split.valid.users <= split.valid.users[0])).ndcg(
+        network
+    )
     training = budget.time(lambda: run_epoch(regime, optimiser))
     return training, budget.time(lambda: task.ndcg(network))
 

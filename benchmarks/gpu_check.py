@@ -2,23 +2,30 @@
 
     PYTHONPATH=src python benchmarks/gpu_check.py
 
-Needs only torch, Numba and PyArrow. `--device cpu` checks the plain torch route on the CPU.
+It also counts the host's waits in a step, compares recorded steps with plain ones, and measures
+memory at Last.fm 360K's size. Needs only torch, Numba and PyArrow.
 """
 
-import argparse
 import sys
+import time
+import warnings
 from dataclasses import fields
 
 import numpy as np
 import pyarrow as pa
 import torch
 
+from recaudit.errors import TrainingError
 from recaudit.models import registry
 from recaudit.models.base import NeuralRecommender
-from recaudit.models.interactions import Batch
-from recaudit.ops import jit
-from recaudit.training.fitting import final_task, train
-from recaudit.training.machine import choose_device, tune_process
+from recaudit.models.interactions import Batch, Interactions
+from recaudit.training.adam import Adam
+from recaudit.training.assessment import assess
+from recaudit.training.fitting import Trainer, final_task, validation_task
+from recaudit.training.loop import run_epoch
+from recaudit.training.machine import choose_device, explained_shortage, tune_process
+from recaudit.training.regime import Regime
+from recaudit.training.task import Task
 from recaudit.training.tensor_split import Split
 
 # Devices draw different random numbers, so the comparison switches off what draws any.
@@ -56,31 +63,83 @@ def outputs(kind, split, batch):
     return [value.detach().cpu() for value in found]
 
 
+def prepared(kind, train, **wanted):
+    torch.manual_seed(0)
+    model = kind(train, settings(kind, **wanted)).to(train.device)
+    return Regime(model, train), Adam(model.parameters(), 0.001)
+
+
+def waits(kind, train):
+    regime, optimiser = prepared(kind, train)
+    regime.start_epoch()
+    batch = next(regime.batches())
+    for mode in ("default", "warn"):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            torch.cuda.set_sync_debug_mode(mode)
+            regime.objective(batch).backward()
+            optimiser.step()
+            torch.cuda.set_sync_debug_mode("default")
+    return sum("called a synchronizing" in str(warning.message) for warning in caught)
+
+
+def replay_error(kind, train):
+    """How far three epochs' losses move when the steps are recorded."""
+    losses = []
+    for recorded in (True, False):
+        regime, optimiser = prepared(kind, train, batch_size=1000, **NO_CHANCE)
+        regime.replay = regime.replay if recorded else None
+        losses.append([run_epoch(regime, optimiser) for _ in range(3)])
+    return float(np.abs(np.divide(*losses) - 1).max())
+
+
+def lastfm_sized(device, users=360_000, items=160_000, rows=17_800_000):
+    ranks = 200 * ((1 + items / 200) ** torch.rand(rows, device=device) - 1)
+    owners = torch.randint(users, (rows,), device=device)
+    return Interactions.from_pairs(owners, ranks.long().clamp(max=items - 1), users, items)
+
+
+def at_scale(kind, train):
+    """GB and seconds for an epoch and 1,000 users' lists."""
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    started = time.perf_counter()
+    regime, optimiser = prepared(kind, train)
+    run_epoch(regime, optimiser)
+    Task(train, train, train.where(train.users < 1000)).ndcg(regime.model)
+    return torch.cuda.max_memory_reserved() / 1e9, time.perf_counter() - started
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda")
-    device = choose_device(parser.parse_args().device)
-    tune_process()
+    device = choose_device("cuda")
+    tune_process("LightGCN")
     here, there = Split.from_table(crowds()), Split.from_table(crowds(), device)
     users = here.train.users[::7].clone()
     batch = Batch(users, here.train.items[::7].clone(), here.train.sample_absent(users))
-    failed = []
-    for name in registry.BUILT_IN:
+    large, failed = lastfm_sized(device), []
+    print(torch.cuda.get_device_name(), torch.__version__, f"{len(large):,} rows at scale")
+    print("| model | error | waits | replay's error | GB at scale | s at scale |")
+    for name in (name for name, entry in registry.BUILT_IN.items() if entry.neural):
         kind = registry.load(name)
-        jit.COMPILED_DEVICES.add("cpu")
-        expected = outputs(kind, here, batch)
-        jit.COMPILED_DEVICES.clear()
-        pairs = zip(outputs(kind, there, batch), expected, strict=True)
-        error = max(
-            float((found - right).abs().max() / right.abs().max()) for found, right in pairs
-        )
-        run = train(kind, settings(kind, epochs=8, learning_rate=0.01), there, 1)
-        listed = sum(
-            len(there.table(part)) for part in final_task(there, 5, 1).lists(run.model, 10)
-        )
-        print(f"{name:9} error {error:.1e}, validation NDCG@10 {run.health['valid_ndcg']:.3f}")
-        if not (error < TOLERANCE and run.health["beats_pop"] and listed == 6000):
+        pairs = zip(outputs(kind, there, batch), outputs(kind, here, batch), strict=True)
+        error = max(float((got - right).abs().max() / right.abs().max()) for got, right in pairs)
+        trainer = Trainer(kind, settings(kind, epochs=8, learning_rate=0.01), 1)
+        fitted = trainer.fit(task := validation_task(there, None, 1))
+        lists = final_task(there, 5, 1).lists(fitted.model, 10)
+        sound = assess(fitted, task.ndcg(fitted.model)).beats_pop
+        sound &= sum(len(there.table(part)) for part in lists) == 6000
+        count, drift = waits(kind, there.train), replay_error(kind, there.train)
+        gigabytes, seconds = at_scale(kind, large)
+        print(f"| {name} | {error:.0e} | {count} | {drift:.0e} | {gigabytes:.1f} | {seconds:.1f} |")
+        if not sound or max(error, drift) > TOLERANCE or count or gigabytes > 12:
             failed.append(name)
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(2e9 / torch.cuda.mem_get_info()[1])
+    try:
+        with explained_shortage():
+            at_scale(registry.load("NGCF"), large)
+        failed.append("the shortage of memory")
+    except TrainingError as error:
+        print(f"With 2 GB: {error}")
     sys.exit(f"failed: {', '.join(failed)}" if failed else 0)
 
 

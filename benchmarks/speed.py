@@ -17,7 +17,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from recaudit.core.record import checksum
+from recaudit.core.checksums import checksum
 
 HERE = Path(__file__).parent
 TRAINED = ["LightGCN", "NGCF", "SGL", "DGCF", "DMF", "NeuMF", "NNCF"]

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
-from recaudit.auditing.groupings import Grouping
-from recaudit.auditing.leakage import leakage_auc, leakage_change
-from recaudit.auditing.mitigation import changes
 from scipy import sparse
+
+from recaudit.auditing.statistics.cohorts import Cohorts
+from recaudit.auditing.statistics.leakage import leakage_auc, leakage_change
+from recaudit.auditing.tables.remedies import outcomes, paired_columns
+from recaudit.datasets.groupings import Grouping
 
 GENDER = Grouping("gender", ["F", "M"], np.arange(800) % 2)
 
@@ -24,8 +26,9 @@ def test_outcomes(women, men, outcome):
     rng = np.random.default_rng(0)
     plain = rng.uniform(0.2, 0.4, 400).repeat(2) + 0.1 * GENDER.codes
     noise = np.tile([0.02, 0.02, -0.02, -0.02], 200)
-    found = changes(plain, plain + np.where(GENDER.codes, men, women) + noise, [GENDER], 10)
-    assert found["outcome"].tolist() == [outcome, outcome]
+    after = plain + np.where(GENDER.codes, men, women) + noise
+    found = paired_columns(plain, after, Cohorts([GENDER]), 10)
+    assert outcomes(found, 1).tolist() == [outcome, outcome]
     assert found["mean_change"] == pytest.approx([women, men])
     assert found["plain_gap"][0] == pytest.approx(-0.1)
     assert found["gap_change_low"][0] < women - men < found["gap_change_high"][0]
@@ -33,16 +36,16 @@ def test_outcomes(women, men, outcome):
 
 def test_the_change_in_leakage_and_its_interval():
     rng = np.random.default_rng(0)
-    member = GENDER.codes[:, None] == 0
+    everyone, member = np.arange(800), GENDER.codes[:, None] == 0
 
     def lists(tell):
         chances = 0.2 + tell * member * (np.arange(40) < 5)
         return sparse.csr_array(rng.random((800, 40)) < chances, dtype=np.float32)
 
     pair = lists(0.4), lists(0.0)
-    before, after, change, _, high = leakage_change(*pair, member)
-    assert [before, after] == [leakage_auc(items, member) for items in pair]
+    before, after, change, _, high = leakage_change(*pair, everyone, member)
+    assert [before, after] == [leakage_auc(items, everyone, member) for items in pair]
     assert change < high < -0.2
-    alike = np.array([leakage_change(lists(0.2), lists(0.2), member)[2:, 0] for _ in range(60)])
+    alike = np.array([leakage_change(lists(0.2), lists(0.2), everyone, member)[2:, 0] for _ in range(60)])
     assert ((alike[:, 1] < 0) & (alike[:, 2] > 0)).mean() >= 0.85
     assert (alike[:, 2] - alike[:, 1]).mean() / 3.92 == pytest.approx(alike[:, 0].std(), rel=0.3)

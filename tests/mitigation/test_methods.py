@@ -3,11 +3,12 @@ from dataclasses import fields, replace
 import pyarrow as pa
 import pytest
 import torch
+from trained import train
 
 from recaudit.errors import InputError
 from recaudit.models import registry
 from recaudit.models.interactions import Interactions
-from recaudit.training.fitting import PLAIN, final_task, train
+from recaudit.training.fitting import PLAIN, final_task
 from recaudit.training.mitigations.base import Groups
 from recaudit.training.mitigations.edge_drop import typicality
 from recaudit.training.mitigations.registry import METHODS, MitigatedRecipe, read_groups
@@ -42,7 +43,7 @@ def scores(run, split):
 
 def test_which_pairings_are_allowed():
     allowed = {method: sum(method == pairing[0] for pairing in PAIRINGS) for method in METHODS}
-    assert allowed == {"resample": 10, "worst_group": 7, "adversarial": 7, "edge_drop": 4}
+    assert allowed == {"resample": 11, "worst_group": 7, "adversarial": 7, "edge_drop": 4}
 
 
 @pytest.mark.parametrize(("method", "model"), PAIRINGS)

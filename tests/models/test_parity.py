@@ -172,7 +172,7 @@ def assert_agree(ours, theirs, what, tolerance=1e-4):
     [
         ("NeuMF", {"dropout_prob": 0.0}),
         ("DMF", {}),
-        ("NNCF", {"dropout": 0.0}),
+        ("NNCF", {"dropout": 0.0, "num_conv_kernel": 128, "mlp_hidden_size": [128, 64, 32, 16]}),
         ("LightGCN", {"reg_weight": 0.5, "require_pow": False}),
         ("LightGCN", {"reg_weight": 0.5, "require_pow": True, "n_layers": 3}),
         ("NGCF", {"reg_weight": 0.5, "message_dropout": 0.0}),

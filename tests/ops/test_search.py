@@ -20,7 +20,7 @@ def interactions(dense):
     return Interactions.from_pairs(*dense.nonzero(as_tuple=True), *dense.shape)
 
 
-def assert_sorted_alike(scores, columns, all_scores, barred):
+def assert_sorted_alike(columns, scores, all_scores, barred):
     expected, order = all_scores.masked_fill(barred, -torch.inf).sort(descending=True, stable=True)
     k = scores.shape[1]
     assert torch.equal(columns, order.masked_fill(expected == -torch.inf, -1)[:, :k])
@@ -43,8 +43,8 @@ def test_whole_rows(cells, k):
     order = sorted(allowed, key=lambda n: -values[n])[:k]
     best = Best(interactions(torch.tensor([barred])).history, k)
     best.take_whole(torch.tensor([0]), torch.tensor([values]))
-    assert best.columns[0].tolist() == order + [-1] * (k - len(order))
-    assert best.scores[0, : len(order)].tolist() == [values[n] for n in order]
+    assert best.ranked[0][0].tolist() == order + [-1] * (k - len(order))
+    assert best.ranked[1][0, : len(order)].tolist() == [values[n] for n in order]
 
 
 @pytest.mark.parametrize("k", [1, 20, 3000])
@@ -55,7 +55,7 @@ def test_dot_products_with_ties_and_negative_scores(k):
     barred = torch.rand(600, 3000) < torch.rand(600, 1) ** 0.2
     best = Best(interactions(barred).history, k)
     DotSearch(users, items)(torch.arange(600), best)
-    assert_sorted_alike(best.scores, best.columns, users @ items.T, barred)
+    assert_sorted_alike(*best.ranked, users @ items.T, barred)
 
 
 def test_short_items_are_never_scored(monkeypatch):
@@ -64,7 +64,7 @@ def test_short_items_are_never_scored(monkeypatch):
     monkeypatch.setattr(dot_search, "product", lambda u, i: scored.append(len(i)) or product(u, i))
     best = Best(interactions(torch.zeros(64, 20_000)).history, 10)
     DotSearch(users, items)(torch.arange(64), best)
-    assert torch.equal(best.columns, (users @ items.T).topk(10).indices)
+    assert torch.equal(best.ranked[0], (users @ items.T).topk(10).indices)
     assert sum(scored) < 2000
 
 
@@ -90,6 +90,10 @@ def test_item_knn_on_a_long_tail(monkeypatch):
     scores = model.scorer().block(torch.arange(300))
     torch.testing.assert_close(scores, matrix @ weights)
 
-    (lists,) = rank(model.scorer(), torch.arange(300), train, 30)
+    (lists,) = rank(model.scorer(), torch.arange(300), train, train, 30)
     assert 0.1 < (lists.scores == 0).float().mean() < 0.9, "some lists must run into the zeros"
-    assert_sorted_alike(lists.scores, lists.items, scores, seen)
+    scores[~seen.any(1)] = matrix.sum(0)
+    order = matrix.sum(0).argsort(descending=True, stable=True)
+    assert_sorted_alike(
+        order.argsort()[lists.items], lists.scores, scores[:, order], seen[:, order]
+    )

@@ -3,6 +3,7 @@
 import os
 import random
 import sys
+from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -12,14 +13,14 @@ from recbole.config import Config
 from recbole.data import create_dataset
 from recbole.data.interaction import Interaction
 from recbole.utils import get_model
+from trained import step_arguments, train
 
 from recaudit.core.record import read_record
 from recaudit.errors import TrainingError
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.recbole import offered
 from recaudit.training.checkpoint import Checkpoint
-from recaudit.training.evaluation import Evaluation
-from recaudit.training.fitting import final_task, train
+from recaudit.training.fitting import final_task
 from recaudit.training.tensor_split import Split
 from recaudit.workflow.steps import train as step
 
@@ -42,7 +43,7 @@ class Interrupted(Exception):
 
 
 class Eager(Checkpoint):
-    def is_due(self):
+    def is_due(self, _):
         return True
 
 
@@ -137,7 +138,7 @@ def test_equals_stock_recbole_with_its_defaults(name, built, scores, stock_folde
 def test_each_kind_of_model_learns_the_two_tastes(name, configured, split):
     values = {"epochs": 15, "learning_rate": 0.01, "hidden_dimension": 16}
     health = train(*configured(name, values), split, 1).health
-    assert health["valid_ndcg"] > health["pop_valid_ndcg"] + 0.15
+    assert health.valid_ndcg > health.pop_valid_ndcg + 0.15
 
 
 def test_recvae_trains_one_half_at_a_time(built):
@@ -172,7 +173,7 @@ def test_held_out_rows_do_not_reach_the_model(name, configured, split, scores):
 def test_sampled_candidates_keep_their_scores(name, built, split, scores):
     model = built(name)
     (lists,) = final_task(split, 5, 1).lists(model, 10)
-    listed = lists.items >= 0
+    listed = (lists.items >= 0) & (split.train.profile_sizes[lists.users, None] > 0)
     expected = scores(model)[lists.users[:, None], lists.items]
     torch.testing.assert_close(lists.scores[listed], expected[listed])
 
@@ -188,25 +189,15 @@ def test_the_step_writes_our_files_and_touches_nothing_else(rows, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
     monkeypatch.setattr(sys, "argv", ["job", "--embedding_size=oops"])
-    monkeypatch.setattr(step, "tune_process", lambda: None)  # it would outlast this test
-    files = {key: tmp_path / key for key in ("split", "recommendations", "training", "record")}
-    pq.write_table(rows, files["split"])
-    step.run(
-        **files,
-        checkpoint=tmp_path / "checkpoint",
-        model="recbole:BPR",
-        settings={"patience": 2, "learning_rate": 1e-9},
-        seed=1,
-        evaluation=Evaluation(),
-        device="cpu",
-        memory_limit_mb=None,
-        label="ml-100k/BPR/seed-1",
-    )
+    monkeypatch.setattr(step, "tune_process", lambda _: None)  # it would outlast this test
+    settings = {"patience": 2, "learning_rate": 1e-9}
+    files = step_arguments(tmp_path, rows, model="recbole:BPR", settings=settings)
+    step.run(**files)
     assert os.environ["CUDA_VISIBLE_DEVICES"] == "3"
-    assert set(tmp_path.iterdir()) == set(files.values())
+    assert set(tmp_path.iterdir()) <= {value for value in files.values() if isinstance(value, Path)}
     listed = pq.read_table(files["recommendations"])["user_id"]
     assert set(listed.to_pylist()) == set(rows["user_id"].to_pylist()) >= {"NA", "cold"}
     record = read_record(files["record"])
-    assert record["settings"]["embedding_size"] == 64
-    assert "recbole" in record["versions"]
-    assert (record["health"]["stopped"], record["health"]["epochs"]) == ("patience", 3)
+    assert record.settings["embedding_size"] == 64
+    assert "recbole" in record.versions
+    assert (record.health.stopped, record.health.epochs) == ("patience", 3)

@@ -28,11 +28,11 @@ def test_the_example_trains_and_an_edit_makes_its_runs_stale(tmp_path):
 
     snakemake()
     for run in runs:
-        health = read_record(tmp_path / run / "run.json")["health"]
-        assert health["beats_pop"]
-        assert not health["still_improving"]
+        health = read_record(tmp_path / run / "run.json").health
+        assert health.beats_pop
+        assert not health.still_improving
         assert len(pl.read_parquet(tmp_path / run / "recommendations.parquet")) == 943 * 100
-    assert read_record(tmp_path / runs[0] / "run.json")["settings"] == {"factors": 16}
+    assert read_record(tmp_path / runs[0] / "run.json").settings == {"factors": 16}
 
     source = tmp_path / "my_models.py"
     source.write_text(source.read_text().replace("softplus(-margins)", "relu(1 - margins)"))

@@ -1,31 +1,45 @@
 import json
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
+import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 import torch
+from scipy import stats
+from trained import step_arguments as arguments
+from trained import train
 
 from recaudit.errors import InputError, TrainingError
+from recaudit.models.base import Recommender, Scorer
 from recaudit.models.ease import EASE
 from recaudit.models.interactions import Interactions
 from recaudit.models.lightgcn import LightGCN
+from recaudit.models.ngcf import NGCF
 from recaudit.models.settings import Training
+from recaudit.training import adam
 from recaudit.training.adam import Adam
+from recaudit.training.assessment import paired_p_value
+from recaudit.training.checkpoint import Checkpoint
 from recaudit.training.evaluation import Evaluation
-from recaudit.training.fitting import train
 from recaudit.training.loop import Epoch, has_converged
-from recaudit.training.machine import choose_device
+from recaudit.training.machine import choose_device, explained_shortage
 from recaudit.training.task import Task
 from recaudit.workflow.steps import train as step
 
 
-def test_adam_equals_torchs():
+@pytest.mark.parametrize("private_kernel", [True, False])
+@pytest.mark.parametrize("piece", [4, 100])
+def test_adam_equals_torchs(private_kernel, piece, monkeypatch):
     torch.manual_seed(0)
     ours, theirs = (torch.nn.Parameter(torch.ones(5, 3)) for _ in range(2))
     optimisers = Adam([ours], 0.1), torch.optim.Adam([theirs], 0.1)
+    monkeypatch.setattr(adam, "_PIECE", piece)
+    if not private_kernel:
+        monkeypatch.delattr(torch, "_fused_adam_")
     for _ in range(5):
         ours.grad = theirs.grad = torch.randn(5, 3)
         for optimiser in optimisers:
@@ -49,10 +63,10 @@ def test_the_stopping_rule(curve, min_epochs, stops):
 
 def test_the_best_epoch_is_the_one_kept(crowds):
     run = train(LightGCN, LightGCN.Settings(patience=5), crowds, 1)
-    assert run.health["stopped"] == "patience"
-    assert run.health["best_epoch"] == len(run.history) - 5
+    assert run.health.stopped == "patience"
+    assert run.health.best_epoch == len(run.history) - 5
     assert run.validation.ndcg(run.model).mean() == max(e.valid_ndcg for e in run.history)
-    assert train(LightGCN, LightGCN.Settings(epochs=2), crowds, 1).health["still_improving"]
+    assert train(LightGCN, LightGCN.Settings(epochs=2), crowds, 1).health.still_improving
 
 
 def test_averaging_blends_the_epochs_and_leaves_training_alone(crowds, monkeypatch):
@@ -65,7 +79,7 @@ def test_averaging_blends_the_epochs_and_leaves_training_alone(crowds, monkeypat
 
         monkeypatch.setattr(Task, "ndcg", record)
         train(LightGCN, LightGCN.Settings(epochs=3, averaging=averaging), crowds, 1)
-        return seen
+        return seen[:3]
 
     first, second, third = validated_weights(0.0)
     expected = 0.75 * (0.75 * first + 0.25 * second) + 0.25 * third
@@ -75,7 +89,7 @@ def test_averaging_blends_the_epochs_and_leaves_training_alone(crowds, monkeypat
 def test_a_split_without_validation_rows(crowds):
     split = replace(crowds, valid=crowds.valid.where(crowds.valid.users < 0))
     assert len(train(LightGCN, LightGCN.Settings(epochs=1), split, 1).validation.held_out) == 60
-    assert train(EASE, EASE.Settings(), split, 1).health is None
+    assert train(EASE, EASE.Settings(), split, 1).health.stopped == "closed form"
 
 
 def test_a_user_with_every_item_does_not_stall_training(crowds):
@@ -88,33 +102,13 @@ def test_a_user_with_every_item_does_not_stall_training(crowds):
 
 def test_a_model_that_cannot_fit_is_refused_with_its_need(crowds):
     wide = replace(crowds, train=replace(crowds.train, n_items=160_000))
-    with pytest.raises(TrainingError, match=r"need 307\.2 GB .* 160,000 items"):
+    with pytest.raises(TrainingError, match=r"need 102\.4 GB .* 160,000 items"):
         train(EASE, EASE.Settings(), wide, 1, memory_limit=12 * 10**9)
 
 
 def test_a_missing_gpu_is_a_clear_error():
     with pytest.raises(InputError, match="CUDA devices"):
         choose_device("cuda:99")
-
-
-def arguments(folder, table, **changes):
-    folder.mkdir(exist_ok=True)
-    pq.write_table(table, folder / "split.parquet")
-    files = [
-        "split.parquet",
-        "recommendations.parquet",
-        "training.parquet",
-        "record.json",
-        "checkpoint.pt",
-    ]
-    given = {name.partition(".")[0]: folder / name for name in files}
-    given |= {
-        "model": "NGCF",
-        "settings": {"epochs": 6, "averaging": 0.5},
-        "seed": 1,
-        "evaluation": Evaluation(),
-    }
-    return given | {"device": "cpu", "memory_limit_mb": None, "label": "toy"} | changes
 
 
 # Runs the step with a checkpoint at every epoch, and is killed after the given one.
@@ -130,7 +124,7 @@ def trained(_, history):
     if len(history) == int(sys.argv[2]):
         os.kill(os.getpid(), signal.SIGKILL)
 
-Progress.trained, Checkpoint.is_due = trained, lambda _: True
+Progress.trained, Checkpoint.is_due = trained, lambda *_: True
 validate_call(train.run)(**json.loads(sys.argv[1]))
 """
 
@@ -149,22 +143,81 @@ def test_a_killed_job_resumes_to_the_same_lists_and_only_its_own_checkpoint(tmp_
     epochs_run(whole)
     assert epochs_run(killed, killed_after=3) == [1, 2, 3]
     assert not killed["recommendations"].exists()
-    saved = killed["checkpoint"].read_bytes()
+    saved = (checkpoint := tmp_path / "b/checkpoint.pt").read_bytes()
     assert epochs_run(killed) == [4, 5, 6]
     assert pq.read_table(killed["recommendations"]) == pq.read_table(whole["recommendations"])
-    assert not killed["checkpoint"].exists()
+    assert not checkpoint.exists()
 
-    for other in (
-        arguments(tmp_path / "c", tastes, settings={"epochs": 6, "averaging": 0.6}),
-        arguments(tmp_path / "d", tastes.slice(3)),
-    ):
-        other["checkpoint"].write_bytes(saved)
-        assert epochs_run(other, killed_after=1) == [1]
+    middle = len(saved) // 2
+    damaged = saved[:middle] + bytes([saved[middle] ^ 1]) + saved[middle + 1 :]
+    for content, fingerprint in (saved, "another"), (damaged, "a"), (saved[:middle], "a"):
+        checkpoint.write_bytes(content)
+        assert epochs_run(killed | {"fingerprint": fingerprint}, killed_after=1) == [1]
+
+
+def test_a_checkpoint_is_due_within_a_minute_unless_saving_is_dear(tmp_path, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    checkpoint = Checkpoint(tmp_path / "checkpoint.pt", "a")
+    now[0] = 40
+    assert (checkpoint.is_due(5), checkpoint.is_due(20)) == (False, True)
+    monkeypatch.setattr(torch, "save", lambda *_: now.append(now.pop() + 2))
+    checkpoint.save({})
+    now[0] += 99
+    assert not checkpoint.is_due(5)
+    now[0] += 1
+    assert checkpoint.is_due(5)
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_the_final_model_has_all_training_rows_and_validation_rows_if_asked(
+    tmp_path, tastes, refit
+):
+    table = tastes if refit else tastes.filter(pc.field("part") != "valid")
+    given = arguments(tmp_path, table, model="Pop", settings={}, evaluation=Evaluation(refit=refit))
+    step.run(**given)
+    listed = pq.read_table(given["recommendations"]).filter(pc.field("user_id") == "u99")
+    assert pc.sum(listed["score"]).as_py() == (720 if refit else 600)
+
+
+@pytest.mark.parametrize(
+    ("scores", "message"),
+    [
+        (lambda n: torch.zeros(n, 42), r"shape \(60, 42\)"),
+        (lambda n: torch.zeros(n * 41), "shape"),
+        (lambda n: torch.full((n, 41), torch.inf), "not finite"),
+        (lambda n: torch.zeros(n, 41).numpy(), "must be a tensor"),
+    ],
+)
+def test_a_plug_ins_bad_scores_never_become_lists(crowds, scores, message):
+    class Own(Recommender):
+        def scorer(self):
+            return Scorer(lambda users: scores(len(users)))
+
+    with pytest.raises(TrainingError, match=message):
+        train(Own, Own.Settings(), crowds)
+
+
+def test_wide_layers_train(crowds):
+    settings = NGCF.Settings(embedding_size=256, hidden_size_list=(256,) * 3, epochs=2)
+    assert train(NGCF, settings, crowds).health.valid_ndcg > 0
+
+
+def test_a_lead_over_pop_must_be_clear():
+    gains = np.random.default_rng(0).normal(0.02, 0.3, 500)
+    expected = stats.ttest_1samp(gains, 0, alternative="greater").pvalue
+    assert gains.mean() > 0
+    assert paired_p_value(gains) == pytest.approx(expected, abs=0.003)
+    assert expected > 0.025
+
+
+def test_running_out_of_gpu_memory_says_what_to_change():
+    with pytest.raises(TrainingError, match="batches_per_epoch"), explained_shortage():
+        raise torch.OutOfMemoryError("CUDA out of memory.")
 
 
 def test_the_step_writes_lists_history_and_record(tmp_path, tastes):
     given = arguments(tmp_path, tastes, model="Pop", settings={})
-    given["checkpoint"].write_bytes(b"damaged")
     step.run(**given)
     first = pq.read_table(given["recommendations"]).filter(pc.field("user_id") == "u99").to_pylist()
     counts = tastes.filter(pc.field("part") == "train")["item_id"].value_counts().to_pylist()
@@ -179,7 +232,7 @@ def test_the_step_writes_lists_history_and_record(tmp_path, tastes):
         {"epoch": 1, "loss": None}
     ]
     record = json.loads(given["record"].read_text())
-    assert (record["format_version"], record["device"], record["model"]) == (1, "cpu", "Pop")
+    assert (record["format_version"], record["device"], record["model"]) == (2, "cpu", "Pop")
 
 
 def test_a_diverging_run_fails_by_name(tmp_path, tastes):
@@ -196,16 +249,15 @@ from recaudit.models.itemknn import ItemKNN
 from recaudit.training.task import Task
 from recaudit.training.machine import tune_process
 
-tune_process()
+tune_process('ItemKNN')
 torch.manual_seed(0)
 for size in (100, 20_000):
     data = Interactions.from_pairs(*torch.randint(size, (2, 3 * size)), size, size)
-    kept = list(Task(data, data).lists(ItemKNN(data, ItemKNN.Settings()), 10))
+    kept = list(Task(data, data, data).lists(ItemKNN(data, ItemKNN.Settings()), 10))
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory in Linux's units")
 def test_memory_stays_far_below_a_users_by_items_array():
     small, wide = map(int, subprocess.check_output([sys.executable, "-c", WIDE]).split())
-    assert (wide - small) * 1024 < 20_000**2 * 4 / 5
+    assert (wide - small) * (1024 if sys.platform == "linux" else 1) < 20_000**2 * 4 / 5

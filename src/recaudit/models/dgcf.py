@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from recaudit.models.base import Loss
 from recaudit.models.graph_base import GraphRecommender, bpr
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Training, setting, tuned
+from recaudit.models.settings import Training, between, setting, tuned
 from recaudit.ops.lookup import rows
 from recaudit.ops.rowwise import normalise
 
@@ -31,6 +31,13 @@ class DGCF(GraphRecommender):
         def __post_init__(self) -> None:
             if self.embedding_size % self.n_factors:
                 raise ValueError("embedding_size must be a multiple of n_factors")
+
+    SEARCH = {
+        "n_layers": [1, 2],
+        "reg_weight": between(1e-4, 1),
+        "learning_rate": between(0.003, 0.06),
+        "averaging": [0, 0.8],
+    }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings, nn.init.xavier_normal_)

@@ -14,7 +14,7 @@ from recaudit.models.base import (
     small_normal,
 )
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Sizes, Training, setting, tuned
+from recaudit.models.settings import Sizes, Training, between, setting, tuned
 from recaudit.ops.lookup import distinct, pair_dots, rows
 from recaudit.ops.mlp import MLP
 from recaudit.ops.sparse import Sparse
@@ -54,6 +54,12 @@ class DMF(NeuralRecommender):
         def __post_init__(self) -> None:
             if self.user_hidden_size_list[-1] != self.item_hidden_size_list[-1]:
                 raise ValueError("both towers must end in the same width")
+
+    SEARCH = {
+        "learning_rate": between(0.0003, 0.02),
+        "batches_per_epoch": [5, 10, 20, 40],
+        "averaging": [0, 0.8],
+    }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings)

@@ -1,13 +1,14 @@
 """User-item pairs as tensors: what a model learns from."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 
 from recaudit.ops.sparse import Sparse
+from recaudit.ops.threads import each, thread_count
 
 
 class Batch(NamedTuple):
@@ -70,6 +71,15 @@ class Interactions:
         return self.history.starts.diff()
 
     @cached_property
+    def popularity(self) -> Tensor:
+        return self.audience.row_sums()
+
+    @cached_property
+    def by_popularity(self) -> Tensor:
+        """The items, from the one with the most users on."""
+        return self.popularity.argsort(descending=True, stable=True)
+
+    @cached_property
     def _keys(self) -> Tensor:
         return self.users * self.n_items + self.items
 
@@ -89,5 +99,6 @@ class Interactions:
         """One item for each of `users`, uniform over those that the user lacks, with no redraws."""
         raw = torch.randint(2**62, users.shape, device=self.device, generator=generator)
         nth = raw % (self.n_items - self.profile_sizes.index_select(0, users))
-        ends = torch.searchsorted(self._absent_before, users * self.n_items + nth, right=True)
+        find = partial(torch.searchsorted, self._absent_before, right=True)
+        ends = torch.cat(each(find, (users * self.n_items + nth).tensor_split(thread_count())))
         return nth + ends - self.history.starts.index_select(0, users)

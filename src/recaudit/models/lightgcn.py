@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from recaudit.models.base import Loss
 from recaudit.models.graph_base import GraphRecommender, bpr
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Training, setting, tuned
+from recaudit.models.settings import Training, between, setting, tuned
 from recaudit.ops.graph import layer_mean
 
 
@@ -21,6 +21,13 @@ class LightGCN(GraphRecommender):
         batch_size: int | None = tuned("batch_size", None)
         learning_rate: float = tuned("learning_rate", 0.02)
         patience: int = tuned("patience", 30)
+
+    SEARCH = {
+        "n_layers": [1, 2, 3, 4],
+        "reg_weight": between(1e-5, 0.03),
+        "learning_rate": between(0.005, 0.06),
+        "averaging": [0, 0.8, 0.9],
+    }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings, nn.init.xavier_uniform_)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from recaudit.models.base import Loss, NeuralRecommender, Scorer, binary_cross_entropy, small_normal
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Sizes, Training, setting, tuned
+from recaudit.models.settings import Sizes, Training, between, setting, tuned
 from recaudit.ops.dense import product
 from recaudit.ops.lookup import row_products, rows
 from recaudit.ops.mlp import MLP, Picked
@@ -28,6 +28,13 @@ class NeuMF(NeuralRecommender):
         learning_rate: float = tuned("learning_rate", 0.002)
         averaging: float = tuned("averaging", 0.8)
         patience: int = tuned("patience", 8)
+
+    SEARCH = {
+        "dropout_prob": [0, 0.1, 0.3, 0.5],
+        "learning_rate": between(0.0005, 0.03),
+        "batches_per_epoch": [5, 10, 20, 40],
+        "patience": [8, 25],
+    }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings)

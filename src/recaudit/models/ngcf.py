@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from recaudit.models.base import Loss
 from recaudit.models.graph_base import GraphRecommender, bpr
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Sizes, Training, setting, tuned
+from recaudit.models.settings import Sizes, Training, between, setting, tuned
 from recaudit.ops.dense import linear
 from recaudit.ops.dropout import dropout
 from recaudit.ops.reach import hops, picked
@@ -40,6 +40,13 @@ class NGCF(GraphRecommender):
         batch_size: int | None = tuned("batch_size", None)
         batches_per_epoch: int = tuned("batches_per_epoch", 5)
         learning_rate: float = tuned("learning_rate", 0.005)
+
+    SEARCH = {
+        "message_dropout": [0, 0.1, 0.3, 0.5],
+        "reg_weight": between(1e-6, 0.1),
+        "learning_rate": between(0.001, 0.03),
+        "averaging": [0, 0.8],
+    }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings, nn.init.xavier_normal_)

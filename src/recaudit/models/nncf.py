@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from recaudit.models.base import Loss, NeuralRecommender, Scorer, binary_cross_entropy, small_normal
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Sizes, Training, setting, tuned
+from recaudit.models.settings import Sizes, Training, between, setting, tuned
 from recaudit.ops.convolution import pooled_convolution
 from recaudit.ops.dense import product
 from recaudit.ops.lookup import distinct, row_products, rows
@@ -63,14 +63,14 @@ class NNCF(NeuralRecommender):
         ui_embedding_size: int = setting(64, "Width of the id embeddings.", ge=1, le=1024)
         neigh_embedding_size: int = setting(32, "Width of neighbours' embeddings.", ge=1, le=1024)
         neigh_num: int = setting(20, "Neighbours drawn at random for each node.", ge=1)
-        num_conv_kernel: int = setting(128, "Convolution filters.", ge=1, le=1024)
+        num_conv_kernel: int = setting(16, "Convolution filters.", ge=1, le=1024)
         conv_kernel_size: int = setting(5, "Length of a filter.", ge=1)
         pool_kernel_size: int = setting(5, "Length and stride of the max-pool.", ge=1)
-        mlp_hidden_size: Sizes = setting((128, 64, 32, 16), "The MLP's layers.", min_length=1)
+        mlp_hidden_size: Sizes = setting((64, 32, 16), "The MLP's layers.", min_length=1)
         dropout: float = setting(0.5, "Dropout before each MLP layer.", ge=0, lt=1)
         batch_size: int | None = tuned("batch_size", None)
-        batches_per_epoch: int = tuned("batches_per_epoch", 40)
-        learning_rate: float = tuned("learning_rate", 0.003)
+        batches_per_epoch: int = tuned("batches_per_epoch", 20)
+        learning_rate: float = tuned("learning_rate", 0.008)
         averaging: float = tuned("averaging", 0.8)
         patience: int = tuned("patience", 10)
 
@@ -81,6 +81,13 @@ class NNCF(NeuralRecommender):
         def __post_init__(self) -> None:
             if self.windows < 1:
                 raise ValueError("neigh_num is too small for one convolution and one pool")
+
+    SEARCH = {
+        "dropout": [0.1, 0.3, 0.5],
+        "learning_rate": between(0.001, 0.03),
+        "batches_per_epoch": [10, 20, 40],
+        "patience": [10, 25],
+    }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings)

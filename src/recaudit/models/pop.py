@@ -8,7 +8,7 @@ from recaudit.models.settings import Strict
 class Pop(Recommender):
     def __init__(self, train: Interactions, settings: Strict) -> None:
         super().__init__(train, settings)
-        self.counts = train.audience.row_sums()
+        self.counts = train.popularity
 
     def scorer(self) -> Scorer:
         return dot_scorer(self.counts.new_ones(self.n_users, 1), self.counts[:, None])

@@ -22,7 +22,10 @@ class Entry(NamedTuple):
 BUILT_IN = {
     "Pop": Entry("recaudit.models.pop", "baseline", False, personalised=False, folds_in=True),
     "ItemKNN": Entry("recaudit.models.itemknn", "CF", False, folds_in=True),
-    "EASE": Entry("recaudit.models.ease", "baseline", False, bytes_per_item_pair=12, folds_in=True),
+    "EASE": Entry("recaudit.models.ease", "baseline", False, bytes_per_item_pair=4, folds_in=True),
+    "RP3beta": Entry("recaudit.models.rp3beta", "CF", False, folds_in=True),
+    "iALS": Entry("recaudit.models.ials", "MF", False, folds_in=True),
+    "GF-CF": Entry("recaudit.models.gfcf", "GNN", False, folds_in=True),
     "NNCF": Entry("recaudit.models.nncf", "CF", True, cost=12),
     "DMF": Entry("recaudit.models.dmf", "MF", True, cost=2),
     "NeuMF": Entry("recaudit.models.neumf", "MF", True, cost=2),
@@ -56,6 +59,6 @@ def load(name: str) -> Any:
         module = import_module(place)
         if name.startswith(RECBOLE_PREFIX):
             return module.adapt(name.removeprefix(RECBOLE_PREFIX))
-        return getattr(module, name.rpartition(":")[2])
+        return getattr(module, name.rpartition(":")[2].replace("-", ""))
     except (ImportError, AttributeError) as error:
         raise InputError(f"cannot load model {name!r}: {error}") from error

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from recaudit.core.settings import Bounds, Strict, setting
 
-__all__ = ["Sizes", "Strict", "Training", "setting", "tuned"]
+__all__ = ["Sizes", "Strict", "Training", "between", "setting", "tuned"]
 
 Sizes = tuple[Annotated[int, Bounds(1)], ...]
 
@@ -39,3 +39,8 @@ class Training(Strict):
 def tuned(name: str, default: Any) -> Any:
     """A field of `Training` with one model's own default."""
     return field(default=default, metadata=Training.__dataclass_fields__[name].metadata)
+
+
+def between(low: float, high: float, log: bool = True) -> dict[str, Any]:
+    """A range in a model's `SEARCH`."""
+    return {"low": low, "high": high, "log": log}

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from recaudit.models.base import Loss
 from recaudit.models.graph_base import GraphRecommender, margins
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Training, setting, tuned
+from recaudit.models.settings import Training, between, setting, tuned
 from recaudit.ops.contrast import weighted_logsumexp
 from recaudit.ops.graph import layer_mean, normalised_adjacency, without_edges
 from recaudit.ops.lookup import distinct, row_products, rows
@@ -33,6 +33,14 @@ class SGL(GraphRecommender):
         batches_per_epoch: int = tuned("batches_per_epoch", 5)
         learning_rate: float = tuned("learning_rate", 0.02)
         min_epochs: int = tuned("min_epochs", 40)
+
+    SEARCH = {
+        "n_layers": [1, 2, 3],
+        "ssl_tau": between(0.1, 1),
+        "ssl_weight": between(0.001, 0.5),
+        "drop_ratio": [0.1, 0.2, 0.4],
+        "learning_rate": between(0.005, 0.06),
+    }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
         super().__init__(train, settings, nn.init.xavier_uniform_)
@@ -78,7 +86,7 @@ class SGL(GraphRecommender):
     def _info_nce(self, first: Tensor, in_first: Tensor, second: Tensor, ids: Tensor) -> Tensor:
         """Σ_a −z¹_a·z²_a/τ + log Σ_b exp(z¹_a·z²_b/τ), each distinct a weighted by its count."""
         found, places = distinct(in_first, len(first))
-        counts = places.bincount(minlength=len(found)).to(first.dtype)
+        counts = first.new_zeros(len(found)).index_add_(0, places, first.new_ones(len(places)))
         anchors = rows(first, found) / self.settings.ssl_tau
         agreement = row_products(anchors, places, second, ids).sum()
         return weighted_logsumexp(anchors, counts, second) - agreement

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from recaudit.ops.dense import product
 from recaudit.ops.jit import compiled
+from recaudit.ops.threads import each, thread_count
 
 _LN_2 = math.log(2)
 _BLOCK_ROWS = 256
@@ -28,14 +29,22 @@ class _WeightedLogSumExp(torch.autograd.Function):
         total, for_anchors = anchors.new_zeros(()), torch.empty_like(anchors)
         for_nodes = nodes.new_zeros(nodes.shape[::-1])
         parts = (whole.split(step) for whole in (anchors, weights[:, None], for_anchors))
-        for block, weight, for_block in zip(*parts, strict=True):
+
+        def work(part: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
+            block, weight, for_block = part
             logits = product(block / _LN_2, nodes)  # torch's exp2 is 3 times as fast as its exp
             peak = logits.amax(1, keepdim=True)
             exps = logits.sub_(peak).exp2_()
             sums = exps.sum(1, keepdim=True)
-            total += (weight * (sums.log() + _LN_2 * peak)).sum()
             torch.mul(product(exps, nodes.T), weight / sums, out=for_block)
-            for_nodes += product((block * (weight / sums)).T, exps.T)
+            value = (weight * (sums.log() + _LN_2 * peak)).sum()
+            return value, product((block * (weight / sums)).T, exps.T)
+
+        blocks, threads = list(zip(*parts, strict=True)), thread_count()
+        for first in range(0, len(blocks), threads):
+            for value, gradient in each(work, blocks[first : first + threads]):
+                total += value
+                for_nodes += gradient
         ctx.save_for_backward(for_anchors, for_nodes.T.contiguous())
         return total
 

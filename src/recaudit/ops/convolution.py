@@ -15,7 +15,7 @@ from recaudit.ops.vectors import Width, add_scaled, full, load, store, where_les
 def pooled_convolution(table: Tensor, sequences: Tensor, filters: nn.Conv1d, pool: int) -> Tensor:
     """ReLU(max_pool1d(filters(table[sequences]), pool)), as sequences x windows x filters."""
     if not in_registers(filters.weight[:, 0, 0]):
-        convolved = filters(table[sequences].transpose(1, 2))
+        convolved = filters(rows(table, sequences.flatten()).unflatten(0, sequences.shape).mT)
         return nn.functional.max_pool1d(convolved, pool).relu().transpose(1, 2)
     # Convolution is linear, so each distinct embedding meets each tap of the filters only once.
     ids, places = distinct(sequences.flatten(), len(table))

@@ -11,7 +11,7 @@ from recaudit.ops.dropout import dropout, mask
 from recaudit.ops.jit import compiled, in_registers, kernel
 from recaudit.ops.vectors import Width, add_scaled, four_sums, full, load, store, where_less, width
 
-_ONEDNN = torch.backends.mkldnn.is_available()
+_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _CACHED_ROWS = 64
 
 

@@ -5,13 +5,14 @@ their list. This is the length bound of Teflioudi et al., "LEMP", SIGMOD 2015.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
 
 from recaudit.ops.dense import product
 from recaudit.ops.lookup import padded
+from recaudit.ops.threads import each
 from recaudit.ops.topk import Best
 
 _USERS_AT_ONCE, _ITEMS_AT_ONCE = 512, 2048  # their scores stay in the processor's cache
@@ -35,13 +36,16 @@ class DotSearch:
     def __call__(self, users: Tensor, best: Best) -> None:
         vectors = self.users[users]
         bounds = _lengths(vectors) * _ROUNDING
-        rows, floors = torch.arange(len(users)), best.scores[:, -1]
+        rows = torch.arange(len(users))
+
+        def take(ids: Tensor, items: Tensor, part: Tensor) -> None:
+            best.take_part(part, ids, product(vectors.index_select(0, padded(part)), items))
+
         for length, ids, items in self._longest_first:
-            rows = rows[~(bounds[rows] * length < floors[rows])]  # NaN goes on, to be reported
+            rows = rows[~(bounds[rows] * length < best.floors(rows))]  # NaN goes on, to be reported
             if not len(rows):
                 break
-            for part in rows.split(_USERS_AT_ONCE):
-                best.take_part(part, ids, product(vectors.index_select(0, padded(part)), items))
+            each(partial(take, ids, items), rows.split(_USERS_AT_ONCE))
 
 
 def _lengths(vectors: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from recaudit.core.numba_cache import compiled_once
 COMPILED_DEVICES = {"cpu"}
 _WIDEST_ROW = 512
 # Numba's cache watches a kernel's own file alone, so its name stands for the files that they share.
-_SHARED = [Path(__file__).with_name(name) for name in ("vectors.py", "dropout.py")]
+_SHARED = [Path(__file__).with_name(name) for name in ("vectors.py", "dropout.py", "threads.py")]
 _SHARED_VERSION = zlib.crc32(b"".join(path.read_bytes() for path in _SHARED))
 
 

@@ -1,28 +1,52 @@
 """Differentiable look-ups in an embedding table."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from recaudit.ops import row_kernels
-from recaudit.ops.jit import in_registers
+from recaudit.ops.jit import compiled, in_registers
+from recaudit.ops.threads import shared
 from recaudit.ops.vectors import width
 
 # oneDNN compiles a routine for each shape that it meets, so varying counts are rounded up.
 _COUNT_STEP = 64
+_GATHERED_CELLS = 2**25  # at once, in plain torch
 
 
 def rows(table: Tensor, ids: Tensor) -> Tensor:
     """table[ids]"""
-    return _Rows.apply(table, ids) if in_registers(table) else table[ids]
+    return _Rows.apply(table, ids) if in_registers(table) else table.index_select(0, ids)
 
 
 def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
     """table[left[n]] . table[right[n]] for each n."""
-    if in_registers(table):
-        return _PairDots.apply(table.contiguous(), left, right)
-    return (table[left] * table[right]).sum(1)
+    return _PairDots.apply(table.contiguous(), left, right)
+
+
+def gathered_dots(left: Tensor, left_ids: Tensor, right: Tensor, right_ids: Tensor) -> Tensor:
+    """The same between two tables, in plain torch and outside autograd."""
+    out = left.new_empty(len(left_ids))
+    for first, second, part in _in_parts(left, left_ids, right_ids, out):
+        torch.sum(left.index_select(0, first).mul_(right.index_select(0, second)), 1, out=part)
+    return out
+
+
+def _in_parts(table: Tensor, *columns: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    size = _GATHERED_CELLS // table.shape[1]
+    return zip(*(column.split(size) for column in columns), strict=True)
+
+
+def _add_rows(out: Tensor, targets: Tensor, weights: Tensor, table: Tensor, ids: Tensor) -> None:
+    """out[targets[n]] += weights[n] * table[ids[n]]"""
+    if in_registers(out):
+        arguments = out, targets, weights, table, ids, width(out.shape[1])
+        return shared(row_kernels.add_rows, len(ids) * out.shape[1], *arguments)
+    for places, weight, sources in _in_parts(table, targets, weights, ids):
+        out.index_add_(0, places, table.index_select(0, sources).mul_(weight[:, None]))
+    return None
 
 
 def squared_lengths(table: Tensor, ids: Tensor) -> Tensor:
@@ -37,11 +61,17 @@ def row_products(left: Tensor, left_ids: Tensor, right: Tensor, right_ids: Tenso
     """left[left_ids] ⊙ right[right_ids]"""
     if in_registers(left):
         return _RowProducts.apply(left, left_ids, right, right_ids)
-    return left[left_ids] * right[right_ids]
+    return rows(left, left_ids) * rows(right, right_ids)
 
 
 def distinct(ids: Tensor, n_ids: int) -> tuple[Tensor, Tensor]:
-    """The distinct ids, padded with repeats, and the place of each of `ids` among them."""
+    """The distinct ids, padded with repeats, and the place of each of `ids` among them.
+
+    Counting them would make a GPU wait. It gets all ids or, if they are fewer, those given.
+    """
+    if not compiled(ids):
+        places = torch.arange(min(n_ids, len(ids)), device=ids.device)
+        return (places, ids) if n_ids <= len(ids) else (ids, places)
     present = torch.zeros(n_ids, dtype=torch.bool, device=ids.device).index_fill_(0, ids, True)
     found = present.nonzero().squeeze(1)
     places = (present.cumsum(0) - 1).index_select(0, ids)
@@ -62,8 +92,7 @@ class _Rows(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
         out, count = grad.new_zeros(ctx.shape), len(grad)
-        sources = grad.contiguous(), torch.arange(count)
-        row_kernels.add_rows(out, ctx.ids, grad.new_ones(count), *sources, width(out.shape[1]))
+        _add_rows(out, ctx.ids, grad.new_ones(count), grad.contiguous(), torch.arange(count))
         return out, None
 
 
@@ -90,17 +119,19 @@ class _PairDots(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor, left: Tensor, right: Tensor) -> Tensor:
         ctx.save_for_backward(table, left, right)
-        out = table.new_empty(len(left))
-        row_kernels.pair_dots(table, left, right, out, width(table.shape[1]))
+        if not in_registers(table):
+            return gathered_dots(table, left, table, right)
+        out, size = table.new_empty(len(left)), table.shape[1]
+        shared(row_kernels.pair_dots, len(out) * size, table, left, right, out, width(size))
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         table, left, right = ctx.saved_tensors
-        out, size, grad = torch.zeros_like(table), width(table.shape[1]), grad.contiguous()
+        out, grad = torch.zeros_like(table), grad.contiguous()
         if left is right:
-            row_kernels.add_rows(out, left, 2 * grad, table, left, size)
+            _add_rows(out, left, 2 * grad, table, left)
         else:
-            row_kernels.add_rows(out, left, grad, table, right, size)
-            row_kernels.add_rows(out, right, grad, table, left, size)
+            _add_rows(out, left, grad, table, right)
+            _add_rows(out, right, grad, table, left)
         return out, None, None

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from recaudit.ops.dense import rectified_linear
 from recaudit.ops.dropout import Keys, draw_keys, dropout, factor
 from recaudit.ops.jit import compiled, kernel
+from recaudit.ops.lookup import rows
 
 
 class Picked(NamedTuple):
@@ -48,7 +49,7 @@ def _joined(parts: tuple[Tensor | Picked, ...], rate: float) -> Tensor:
     )
     if compiled(tables[0]):
         return _Joined.apply(rate, ids, *tables)
-    return dropout(torch.cat([t[i] for t, i in zip(tables, ids, strict=True)], 1), rate)
+    return dropout(torch.cat([rows(*p) if isinstance(p, Picked) else p for p in parts], 1), rate)
 
 
 class _Joined(torch.autograd.Function):

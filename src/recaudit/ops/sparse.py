@@ -1,6 +1,7 @@
 """A compressed-row sparse matrix with differentiable products."""
 
-from dataclasses import dataclass, replace
+import warnings
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import torch
@@ -10,6 +11,8 @@ from torch.nn.functional import embedding_bag
 
 from recaudit.ops import row_kernels
 from recaudit.ops.jit import compiled, in_registers, kernel
+from recaudit.ops.lookup import gathered_dots
+from recaudit.ops.threads import shared
 from recaudit.ops.vectors import width
 
 
@@ -20,6 +23,8 @@ class Sparse:
     values: Tensor
     n_columns: int
     symmetric: bool = False
+    # What follows from the places of the entries. `with_values` hands it on.
+    _known: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def from_sorted(
@@ -47,12 +52,27 @@ class Sparse:
         return torch.repeat_interleave(self.starts.diff(), output_size=len(self.columns))
 
     def with_values(self, values: Tensor) -> Self:
-        return replace(self, values=values.contiguous(), symmetric=False)
+        other = replace(self, values=values.contiguous(), symmetric=False)
+        object.__setattr__(other, "_known", self._known)
+        return other
+
+    def of_rows(self, numbers: Tensor) -> Tensor:
+        """For each entry, its row's number. Outside autograd."""
+        if not compiled(numbers):
+            return numbers.repeat_interleave(self.starts.diff(), output_size=len(self.columns))
+        out = numbers.new_empty(len(self.columns))
+        _fill_rows(self.starts, numbers.contiguous(), out)
+        return out
 
     def transposed(self) -> "Sparse":
-        columns, order = self.columns.sort(stable=True)
-        shape = (self.n_columns, self.n_rows)
-        return Sparse.from_sorted(columns, self.entry_rows()[order], self.values[order], shape)
+        if (known := self._known.get("transposed")) is None:
+            columns, order = self.columns.sort(stable=True)
+            rows = self.of_rows(self.all_rows().int()).index_select(0, order)
+            shape = (self.n_columns, self.n_rows)
+            known = Sparse.from_sorted(columns, rows, self.values[:0], shape), order
+            if not compiled(order):  # a GPU asks at every step
+                self._known["transposed"] = known
+        return known[0].with_values(self.values.index_select(0, known[1]))
 
     def select(self, rows: Tensor) -> "Sparse":
         """The matrix of the given rows."""
@@ -72,6 +92,8 @@ class Sparse:
 
     def rows_times(self, rows: Tensor, x: Tensor) -> Tensor:
         """self[rows] @ x, with a gradient for `x` alone."""
+        if not compiled(x):  # picking rows out would make the host wait for their sizes
+            return (self @ x).index_select(0, rows)
         return _Product.apply(self, self.values.detach(), x, rows)
 
     def entry_dots(self, left: Tensor, right: Tensor) -> Tensor:
@@ -82,9 +104,10 @@ class Sparse:
         return self.starts, self.columns, self.values
 
     def to_torch(self) -> Tensor:
-        places = torch.stack([self.entry_rows(), self.columns.long()])
-        shape = (self.n_rows, self.n_columns)
-        return torch.sparse_coo_tensor(places, self.values, shape, check_invariants=False)
+        parts = self.starts.int(), self.columns, self.values.detach()
+        with warnings.catch_warnings(action="ignore"):  # that this layout is in beta
+            shape = (self.n_rows, self.n_columns)
+            return torch.sparse_csr_tensor(*parts, shape, check_invariants=False)
 
 
 def multiply(
@@ -97,12 +120,14 @@ def multiply(
     """scale * (matrix[rows] @ x + plus), outside autograd."""
     x = x.contiguous()
     if not in_registers(x):
-        out = multiply_wide(matrix if rows is None else matrix.select(rows), x)
+        part = matrix if rows is None else matrix.select(rows)
+        out = multiply_wide(part, x) if compiled(x) else part.to_torch() @ x
         return (out if plus is None else out.add_(plus)).mul_(scale)
     plus = x[:0] if plus is None else plus.contiguous()
     rows = matrix.all_rows() if rows is None else rows
     out = x.new_empty(len(rows), x.shape[1])
-    row_kernels.multiply(*matrix.arrays(), rows, x, plus, scale, out, width(x.shape[1]))
+    arguments = *matrix.arrays(), rows, x, plus, scale, out, width(x.shape[1])
+    shared(row_kernels.multiply, _work(matrix, x, rows), *arguments)
     return out
 
 
@@ -116,21 +141,26 @@ def multiply_transposed(matrix: Sparse, x: Tensor, rows: Tensor | None = None) -
     """matrix[rows].T @ x, outside autograd."""
     if matrix.symmetric and rows is None:
         return multiply(matrix, x)
-    out = x.new_zeros(matrix.n_columns, x.shape[1])
     if not in_registers(x):
-        part = matrix if rows is None else matrix.select(rows)
-        return out.index_add_(0, part.columns, part.values[:, None] * x[part.entry_rows()])
+        return multiply((matrix if rows is None else matrix.select(rows)).transposed(), x)
+    out = x.new_zeros(matrix.n_columns, x.shape[1])
     rows = matrix.all_rows() if rows is None else rows
-    row_kernels.multiply_transposed(*matrix.arrays(), rows, x.contiguous(), out, width(x.shape[1]))
+    arguments = *matrix.arrays(), rows, x.contiguous(), out, width(x.shape[1])
+    shared(row_kernels.multiply_transposed, _work(matrix, x, rows), *arguments)
     return out
+
+
+def _work(matrix: Sparse, x: Tensor, rows: Tensor) -> int:
+    return len(matrix.columns) * x.shape[1] * len(rows) // max(1, matrix.n_rows)
 
 
 def _entry_dots(matrix: Sparse, left: Tensor, right: Tensor) -> Tensor:
     if not in_registers(left):
-        return (left[matrix.entry_rows()] * right[matrix.columns]).sum(1)
+        return gathered_dots(left, matrix.entry_rows(), right, matrix.columns)
     out = left.new_empty(len(matrix.columns))
     tables = left.contiguous(), right.contiguous()
-    row_kernels.entry_dots(matrix.starts, matrix.columns, *tables, out, width(left.shape[1]))
+    arguments = matrix.starts, matrix.columns, *tables, out, width(left.shape[1])
+    shared(row_kernels.entry_dots, len(out) * left.shape[1], *arguments)
     return out
 
 
@@ -164,11 +194,7 @@ class _RowSums(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
-        if not compiled(grad):
-            return None, grad[ctx.matrix.entry_rows()]
-        out = grad.new_empty(len(ctx.matrix.columns))
-        _fill_rows(ctx.matrix.starts, grad.contiguous(), out)
-        return None, out
+        return None, ctx.matrix.of_rows(grad)
 
 
 class _EntryDots(torch.autograd.Function):

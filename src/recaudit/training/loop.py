@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 
 from recaudit.errors import TrainingError
+from recaudit.models.interactions import Batch
 from recaudit.models.settings import Training
 from recaudit.training.adam import Adam
 from recaudit.training.checkpoint import Checkpoint
@@ -44,15 +45,23 @@ def run_epoch(regime: Regime, optimiser: Adam) -> float:
     """Train for one epoch and return the mean loss of its batches."""
     regime.train()
     regime.start_epoch()
-    total, steps = torch.zeros((), device=regime.interactions.device), 0
-    for batch in regime.batches():
+    total = torch.zeros(2, device=regime.interactions.device)  # of the losses, and of the steps
+
+    def step(batch: Batch) -> None:
         loss = regime.objective(batch)
         loss.backward()
         optimiser.step()
-        total += loss.detach().sum()  # reading it here would make a GPU wait
-        steps += 1
+        total[0].add_(loss.detach().sum())  # reading it here would make a GPU wait
+        total[1].add_(1)
+
+    if regime.replay:
+        regime.replay.run(step, regime.batches())
+    else:
+        for batch in regime.batches():
+            step(batch)
     regime.end_epoch()
-    return total.item() / steps
+    losses, steps = total.tolist()
+    return losses / steps
 
 
 def _blend(average: Weights, latest: Weights, kept: float) -> Weights:

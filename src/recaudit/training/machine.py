@@ -11,6 +11,8 @@ import torch
 
 from recaudit.core.memory import memory_bytes
 from recaudit.errors import InputError, TrainingError
+from recaudit.models.registry import BUILT_IN
+from recaudit.ops.threads import use_threads
 from recaudit.training.cuda import obstacle
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
@@ -46,7 +48,11 @@ def explained_shortage() -> Iterator[None]:
         ) from error
 
 
-def tune_process() -> None:
+def tune_process(model: str) -> None:
+    """The job's cores go to our threads for a built-in model, and to torch's for any other."""
+    if model in BUILT_IN:
+        use_threads(int(os.environ.get("OMP_NUM_THREADS") or torch.get_num_threads()))
+        torch.set_num_threads(1)
     # Adam's moments for rarely seen rows decay into subnormal numbers, which are slow.
     torch.set_flush_denormal(True)
     torch.backends.cudnn.allow_tf32 = False  # keep a GPU's convolutions in float32

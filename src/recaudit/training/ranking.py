@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 from recaudit.errors import TrainingError
 from recaudit.models.base import Scorer, finite
 from recaudit.models.interactions import Interactions
+from recaudit.models.pop import Pop
 from recaudit.ops.jit import compiled
 from recaudit.ops.sparse import Sparse
+from recaudit.ops.threads import each
 from recaudit.ops.topk import Best
 
 _CPU_CELLS = 2**21
@@ -26,28 +29,43 @@ class Lists(NamedTuple):
 def rank(
     scorer: Scorer,
     users: Tensor,
+    train: Interactions,
     seen: Interactions,
     depth: int,
     candidates: Interactions | None = None,
     block_size: int | None = None,
 ) -> Iterator[Lists]:
-    """Rank all unseen items, or only `candidates`. Ties go to the item with the lower index."""
+    """Rank all unseen items, or only `candidates`.
+
+    Popularity in `train` breaks ties, and is the score for a user who has no rows there.
+    """
     if scorer.shape:
         _check_shape(scorer.shape, (seen.n_users, seen.n_items))
     cells = _CPU_CELLS if compiled(users) else _DEVICE_CELLS
     size = block_size or max(1, cells // seen.n_items)
-    for part in users.split(_USERS_YIELDED):
-        best = Best(seen.history.select(part), depth)
+
+    def ranked(scorer: Scorer, part: Tensor) -> tuple[Tensor, Tensor]:
+        best = Best(seen.history.select(part), depth, train.by_popularity)
+
+        def take(rows: Tensor) -> None:
+            if candidates is None:
+                return best.take_whole(rows, _block(scorer, part[rows], seen.n_items))
+            return best.take_entries(rows, _candidate_scores(scorer, part[rows], candidates))
+
         if candidates is None and scorer.search and compiled(users):
             scorer.search(part, best)
-            finite(best.scores[:, 0].clamp(min=0))  # a product of finite vectors can overflow
-        else:
-            for rows in best.barred.all_rows().split(size):
-                if candidates is None:
-                    best.take_whole(rows, _block(scorer, part[rows], seen.n_items))
-                else:
-                    best.take_entries(rows, _candidate_scores(scorer, part[rows], candidates))
-        yield Lists(part, best.columns, best.scores)
+            finite(best.ranked[1][:, 0].clamp(min=0))  # a product of finite vectors can overflow
+        elif len(part):
+            each(take, best.barred.all_rows().split(size))
+        return best.ranked
+
+    for part in users.split(_USERS_YIELDED):
+        if not (new := train.profile_sizes[part] == 0).any():
+            yield Lists(part, *ranked(scorer, part))
+            continue
+        both = ranked(scorer, part[~new]), ranked(Pop(train, Pop.Settings()).scorer(), part[new])
+        back = new.byte().argsort(stable=True).argsort()
+        yield Lists(part, *(torch.cat(halves)[back] for halves in zip(*both, strict=True)))
 
 
 def _candidate_scores(scorer: Scorer, users: Tensor, candidates: Interactions) -> Sparse:

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from recaudit.errors import TrainingError
 from recaudit.models.base import NeuralRecommender
 from recaudit.models.interactions import Batch, Interactions
+from recaudit.models.registry import BUILT_IN
+from recaudit.training.replay import Replay
 
 _MOST_POINTWISE_ROWS = 4096
 
@@ -23,6 +25,8 @@ class Regime(nn.Module):
         self.usable = train.where(train.profile_sizes[train.users] < train.n_items)
         if not len(self.usable):
             raise TrainingError("no user lacks any item, so there is nothing to learn")
+        built_in = any(type(model).__module__ == entry.module for entry in BUILT_IN.values())
+        self.replay = Replay() if built_in and train.device.type == "cuda" else None
 
     def start_epoch(self) -> None:
         self.model.start_epoch()

@@ -47,7 +47,7 @@ class Task:
         whole = everyone and self.candidates is None
         users = self.seen.history.all_rows() if whole else self.judged_users
         barred = self.seen.where(self.seen.users < 0) if self.repeats else self.seen
-        yield from rank(model.eval().scorer(), users, barred, depth, self.candidates)
+        yield from rank(model.eval().scorer(), users, self.train, barred, depth, self.candidates)
 
     def ndcg(self, model: Recommender) -> np.ndarray:
         """NDCG@10 of each of `judged_users`."""

@@ -23,7 +23,7 @@ class Mitigated(Regime):
         self, model: NeuralRecommender, train: Interactions, groups: Groups, strength: float
     ) -> None:
         super().__init__(model, train)
-        self.groups, self.strength = groups, strength
+        self.groups, self.strength, self.replay = groups, strength, None
         self.prepare()
 
     def prepare(self) -> None:

@@ -39,8 +39,10 @@ class Mitigation(Strict):
         if model not in registry.BUILT_IN:
             return "mitigations work with the built-in models only"
         entry = registry.BUILT_IN[model]
-        if self.method == "edge_drop" and entry.family != "GNN":
+        if self.method == "edge_drop" and not (entry.family == "GNN" and entry.neural):
             return f"{model} has no graph to drop edges from"
+        if model in ("iALS", "GF-CF"):
+            return f"{model} has a closed form that takes no weights for its rows"
         if self.method != "resample" and not entry.neural:
             return f"{model} has a closed form, with no loss to change; try `resample`"
         return None

@@ -39,7 +39,7 @@ def run(
     trials: list[Path],
     scores: Path,
 ) -> None:
-    tune_process()
+    tune_process(model)
     holdout, data = read_holdout(split, repeats), Split.read(split, repeats=repeats)
     members = groupings.from_frame(read(groups).filter(grouping=grouping), holdout.users)
     if not members:

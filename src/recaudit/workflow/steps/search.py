@@ -39,7 +39,7 @@ def run(
     fingerprint: str,
     trials: Path,
 ) -> None:
-    tune_process()
+    tune_process(model)
     model_class, data = registry.load(model), Split.read(split, choose_device(device), repeats)
     task, typed = (
         validation_task(data, evaluation.negatives, seed),
