@@ -3,7 +3,7 @@
     python benchmarks/calibration.py [--directory STUDY] [--repetitions 1000]
 
 Every case resamples the per-user metrics of a finished study on ml-100k, so that the truth is
-known. The exit status is 1 if a rate misses its target by more than simulation error.
+known. The exit status is 1 if a rate departs from the stated one by more than simulation error.
 """
 
 import argparse
@@ -14,23 +14,27 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from recaudit.auditing.adjustment import adjusted_gaps
-from recaudit.auditing.catalogue import Catalogue, Split
-from recaudit.auditing.gaps import judge
-from recaudit.auditing.groupings import Grouping, align
-from recaudit.auditing.paired import mean_change
-from recaudit.auditing.samples import against_others, total
-from recaudit.auditing.shuffles import shuffled_totals
 
 from recaudit.auditing.settings import AuditSettings
-from recaudit.metrics import METRICS
+from recaudit.auditing.statistics import verdicts
+from recaudit.auditing.statistics.cohorts import Cohorts
+from recaudit.auditing.statistics.paired import changes
+from recaudit.auditing.statistics.shuffles import shuffled_totals
+from recaudit.datasets.groupings import Grouping, from_frame
+from recaudit.datasets.ids import Ids
 
+METRICS = ("ndcg", "recall", "precision", "mrr", "hit")
 SIZES = (10, 30, 300)
 OTHERS = 640
 BATCH = 20  # repetitions judged at once, each as a family of its own
 PERMUTATION = AuditSettings(draws=199)  # a permutation test keeps its level with any number
 LIMIT = AuditSettings(draws=199, permutation_limit=0)
 random = np.random.default_rng(0)
+
+
+def judge(values: np.ndarray, groupings: list[Grouping], settings: AuditSettings) -> dict:
+    each = [verdicts.Claim(column) for column in range(values.shape[1])]
+    return verdicts.judge(values, each, Cohorts(groupings), settings)
 
 
 def resample(population: np.ndarray, users: int) -> np.ndarray:
@@ -62,22 +66,23 @@ def shapes(scores: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
 
 def claims(values: np.ndarray, groupings: list[Grouping], settings: AuditSettings) -> np.ndarray:
     """Per repetition: is there any `worse` or `better`?"""
-    seeded = settings.model_copy(update={"seed": int(random.integers(2**31))})
-    verdicts = judge(values, groupings, seeded)["verdict"]
-    return np.isin(verdicts, ["worse", "better"]).any(axis=(0, 2))
+    seeded = replace(settings, seed=int(random.integers(2**31)))
+    return np.isin(judge(values, groupings, seeded)["verdict"], ["worse", "better"]).any(
+        axis=(0, 2)
+    )
 
 
 def welch_claims(values: np.ndarray, grouping: Grouping) -> np.ndarray:
     """The same for the usual method: Welch's t, permuted, with its largest value over models."""
 
     def largest_t(sums: np.ndarray) -> np.ndarray:
-        gap = against_others(grouping, sums)
+        gap = cohorts.gap_of(sums)
         return np.abs(gap.value / np.sqrt(gap.group.error + gap.others.error))[0].max(axis=-1)
 
-    powers = np.stack([values, values**2], axis=1)
+    cohorts, powers = Cohorts([grouping]), np.stack([values**n for n in range(3)], axis=1)
     blocks = shuffled_totals(powers, [grouping], PERMUTATION.draws, int(random.integers(2**31)))
     null = np.concatenate([largest_t(sums.swapaxes(1, 2)) for (sums,) in blocks])
-    reached = 1 + (null >= largest_t(total(grouping.members, powers))).sum(axis=0)
+    reached = 1 + (null >= largest_t(cohorts.totals(powers))).sum(axis=0)
     return reached / (PERMUTATION.draws + 1) <= PERMUTATION.alpha
 
 
@@ -104,7 +109,7 @@ def coverage(scores: np.ndarray, size: int) -> dict[str, np.ndarray]:
     values, grouping = resample(scores, size + OTHERS), two_groups(size)
     found = {name: column[0] for name, column in judge(values, [grouping], LIMIT).items()}
     mean = scores.mean(axis=0)
-    paired = mean_change(np.diff(values, axis=2), [grouping], 10)
+    paired = changes(np.diff(values, axis=2), Cohorts([grouping]), 10)[0]
     change = np.diff(mean)
     t_width = 1.96 * values[:size].std(axis=0, ddof=1) / np.sqrt(size)
     return {
@@ -127,22 +132,6 @@ def power(scores: np.ndarray, groupings: list[Grouping], size: int) -> dict[str,
     return {"found": judge(values, family, PERMUTATION)["verdict"][0, :, -1] == "worse"}
 
 
-def confounded(scores: np.ndarray, covariates: np.ndarray, size: int) -> dict[str, np.ndarray]:
-    """Users join the group by profile size alone, so nothing else can cause its gap."""
-    odds = np.exp(-2 * covariates[:, 0])
-    rows = []
-    for _ in range(BATCH):
-        codes = np.ones(len(scores), dtype=int)
-        codes[random.choice(len(scores), size, replace=False, p=odds / odds.sum())] = 0
-        found = adjusted_gaps(scores, covariates, Grouping("case", ["group", "rest"], codes), 10)
-        covers = (found["adjusted_gap_low"][0] <= 0) & (found["adjusted_gap_high"][0] >= 0)
-        raw = scores[codes == 0].mean(axis=0) - scores[codes == 1].mean(axis=0)
-        rows.append([raw, found["adjusted_gap"][0], covers])
-    return dict(
-        zip(("raw gap", "adjusted gap", "covers gap"), np.swapaxes(rows, 0, 1), strict=True)
-    )
-
-
 def cases(directory: Path) -> Iterator[tuple[str, str, Callable[..., dict], tuple]]:
     prepared = directory / "data/prepared/ml-100k"
     runs = [
@@ -162,9 +151,7 @@ def cases(directory: Path) -> Iterator[tuple[str, str, Callable[..., dict], tupl
     ndcg = by_seed["ndcg"].mean(axis=2)
     rare = by_seed["ndcg"][..., 0] * (random.random((len(users), 1)) < 0.05)
     scores = {"ndcg": ndcg, **scores, "ndcg, 95% zeroed": rare}
-    groupings = align(pl.read_parquet(prepared / "groups.parquet"), users)
-    rows = pl.scan_parquet(min((prepared / "splits").glob("*.parquet")))
-    split = Split.of(rows, Catalogue.of(rows))
+    groupings = from_frame(pl.read_parquet(prepared / "groups.parquet"), Ids(users))
 
     for name in ("ndcg", "hit, one seed", "ndcg, 95% zeroed"):
         yield "Random labels", name, random_labels, (scores[name], groupings)
@@ -176,8 +163,6 @@ def cases(directory: Path) -> Iterator[tuple[str, str, Callable[..., dict], tupl
             yield f"Coverage, {size} users", name, coverage, (values, size)
     for size in (30, 100, 300):
         yield "Power", f"{size} users", power, (ndcg, groupings, size)
-    for size in (30, 300):
-        yield "Profile size", f"{size} users", confounded, (ndcg, split.covariates, size)
 
 
 def misses(table: str, column: str, rate: float, repetitions: int) -> bool:

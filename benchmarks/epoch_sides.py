@@ -148,7 +148,7 @@ def time_ours(table, model, device, budget):
     from recaudit.training.task import Task
     from recaudit.training.tensor_split import Split
 
-    tune_process(model)
+    tune_process(model, torch.device(device))
     split = Split.from_table(table, device)
     network = registry.load(model)(split.train, recbole_defaults(model)).to(device)
     regime, task = Regime(network, split.train), Task(split.train, split.train, split.valid)

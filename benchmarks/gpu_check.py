@@ -1,6 +1,6 @@
 """Check that every model trains and ranks on a GPU, and agrees with the CPU to rounding.
 
-    PYTHONPATH=src python benchmarks/gpu_check.py
+    PYTHONPATH=src python benchmarks/gpu_check.py [MODEL...]
 
 It also counts the host's waits in a step, compares recorded steps with plain ones, and measures
 memory at Last.fm 360K's size. Needs only torch, Numba and PyArrow.
@@ -104,21 +104,26 @@ def at_scale(kind, train):
     torch.cuda.reset_peak_memory_stats()
     started = time.perf_counter()
     regime, optimiser = prepared(kind, train)
-    run_epoch(regime, optimiser)
+    assert np.isfinite(run_epoch(regime, optimiser))
     Task(train, train, train.where(train.users < 1000)).ndcg(regime.model)
-    return torch.cuda.max_memory_reserved() / 1e9, time.perf_counter() - started
+    return torch.cuda.max_memory_allocated() / 1e9, time.perf_counter() - started
+
+
+def limit_memory(gigabytes):
+    torch.cuda.set_per_process_memory_fraction(gigabytes * 1e9 / torch.cuda.mem_get_info()[1])
 
 
 def main():
     device = choose_device("cuda")
-    tune_process("LightGCN")
+    tune_process("LightGCN", device)
+    limit_memory(11.3)  # CUDA's own context needs the rest of 12 GB
     here, there = Split.from_table(crowds()), Split.from_table(crowds(), device)
     users = here.train.users[::7].clone()
     batch = Batch(users, here.train.items[::7].clone(), here.train.sample_absent(users))
     large, failed = lastfm_sized(device), []
     print(torch.cuda.get_device_name(), torch.__version__, f"{len(large):,} rows at scale")
     print("| model | error | waits | replay's error | GB at scale | s at scale |")
-    for name in (name for name, entry in registry.BUILT_IN.items() if entry.neural):
+    for name in sys.argv[1:] or [name for name, one in registry.BUILT_IN.items() if one.neural]:
         kind = registry.load(name)
         pairs = zip(outputs(kind, there, batch), outputs(kind, here, batch), strict=True)
         error = max(float((got - right).abs().max() / right.abs().max()) for got, right in pairs)
@@ -130,10 +135,9 @@ def main():
         count, drift = waits(kind, there.train), replay_error(kind, there.train)
         gigabytes, seconds = at_scale(kind, large)
         print(f"| {name} | {error:.0e} | {count} | {drift:.0e} | {gigabytes:.1f} | {seconds:.1f} |")
-        if not sound or max(error, drift) > TOLERANCE or count or gigabytes > 12:
+        if not sound or max(error, drift) > TOLERANCE or count:
             failed.append(name)
-    torch.cuda.empty_cache()
-    torch.cuda.set_per_process_memory_fraction(2e9 / torch.cuda.mem_get_info()[1])
+    limit_memory(2)
     try:
         with explained_shortage():
             at_scale(registry.load("NGCF"), large)

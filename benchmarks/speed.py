@@ -25,7 +25,7 @@ TRAINED = ["LightGCN", "NGCF", "SGL", "DGCF", "DMF", "NeuMF", "NNCF"]
 
 def side(script, *arguments, threads=1, python=sys.executable):
     pools = dict.fromkeys(["OMP_NUM_THREADS", "LK_NUM_THREADS", "RAYON_NUM_THREADS"], str(threads))
-    pools["PYTHONPATH"] = str(HERE.parent / "src")
+    pools["PYTHONPATH"] = os.pathsep.join([str(HERE.parent / "src"), os.getenv("PYTHONPATH", "")])
     command = [python, HERE / script, *map(str, arguments)]
     done = subprocess.run(command, env=os.environ | pools, capture_output=True, text=True)
     if done.returncode:

@@ -9,15 +9,19 @@ dependencies:
       - colorama==0.4.6
       - colorlog==6.12.0
       - filelock==4.7.0
+      - implicit==0.7.3
       - jinja2==3.1.6
       - numba==0.68.1
       - numpy==2.4.6
+      - optuna==5.1.0
       - pandas==3.1.2
+      - platformdirs==4.16.0
       - polars==2.2.0
       - pooch==1.9.0
       - psutil==7.2.2
       - pyarrow==27.0.0
       - pydantic==2.14.4
+      - python-calamine==0.12.0
       - pyyaml==6.0.5
       - requests==2.34.2
       - rich==15.0.0
@@ -27,6 +31,7 @@ dependencies:
       - tensorboard==2.22.0
       - texttable==1.7.8
       - thop==0.1.1.post2209072238
+      - threadpoolctl==3.8.0
       - torch==2.13.0
       - tqdm==4.70.2
       - vl-convert-python==1.9.0.post1

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from projects import EVERYTHING, run_once
 
 
 @pytest.fixture(scope="session")
@@ -22,3 +23,9 @@ def crowds(tastes):
     from recaudit.training.tensor_split import Split  # most tests need no torch
 
     return Split.from_table(tastes)
+
+
+@pytest.fixture(scope="session")
+def everything(tmp_path_factory):
+    """A finished study with a search, remedies, a release and a representation. Read only."""
+    return run_once("everything", tmp_path_factory, **EVERYTHING)

@@ -5,6 +5,7 @@ models: [production]
 seeds: [1]
 k: [3]
 groups: [plan]
+audit: {small_groups: show} # these few users are invented
 
 sources:
   shop:

@@ -3,12 +3,9 @@ default-resources:
   # slurm_account: my-project # unset takes your default account
   slurm_partition: cpu
 set-resources:
-  train: &neural # with `device: cpu` in the study's config, no job asks for a GPU
+  train: # also searches and mitigations; with `device: cpu`, no job asks for a GPU
     slurm_partition: gpu
     gpu: 1
-  train_mitigated: *neural
-
-# slurm-status-command: squeue # for a cluster without accounting, where `sacct` fails
 
 executor: slurm
 jobs: 50

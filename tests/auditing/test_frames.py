@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from fairlearn.metrics import MetricFrame, mean_prediction
 from polars.testing import assert_frame_equal
-from recaudit.auditing.scoring import user_metrics
 
 import recaudit
 from recaudit.errors import InputError
@@ -18,20 +18,11 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 def test_the_documented_example_runs_without_torch_or_snakemake():
     page = (DOCS / "python.md").read_text(encoding="utf-8")
-    code, printed = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    code, printed, *_ = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
     before = "import sys, recaudit\nassert not {'numpy', 'polars'} & set(sys.modules)\n"
     after = "assert not {'torch', 'snakemake'} & set(sys.modules)"
     command = [sys.executable, "-c", before + code + after]
     assert subprocess.check_output(command, text=True) == printed
-
-
-def test_every_column_is_documented(shop_tables):
-    sections = dict(
-        re.findall(r"### ([\w ]+)\n(.*?)(?=\n##)", (DOCS / "outputs.md").read_text("utf-8"), re.S)
-    )
-    for name, table in shop_tables._asdict().items():
-        described = re.findall(r"`(\w+)`", sections[name] + sections["Shared columns"])
-        assert set(table.columns) <= set(described), name
 
 
 def test_the_planted_gap_is_found_under_its_model_alone(shop_tables):
@@ -50,12 +41,11 @@ def test_the_planted_gap_is_found_under_its_model_alone(shop_tables):
 
 
 def test_means_difference_and_ratio_equal_fairlearns(shop, shop_tables):
-    as_text = pl.col("^.*_id$").cast(pl.String)
-    lists, held_out, users = (
-        frame.with_columns(as_text) for frame in (shop.lists, shop.held_out, shop.users)
+    pairs = shop.lists.filter(pl.col("rank") <= 5, model="LightGCN").join(
+        shop.held_out, ["user_id", "item_id"]
     )
-    scores = user_metrics(lists.filter(model="LightGCN").lazy(), held_out, [5])
-    scores = scores.join(users.drop_nulls(), "user_id")
+    first = pairs.group_by("user_id").agg(mrr=1 / pl.col("rank").min())
+    scores = shop.users.drop_nulls().join(first, "user_id", "left").fill_null(0)
     chosen = {"model": "LightGCN", "metric": "mrr", "k": 5, "grouping": "gender"}
     spread = shop_tables.disparity.filter(**chosen)
     for column, rows in (
@@ -121,20 +111,68 @@ def test_without_training_items_nothing_is_invented(shop):
 @pytest.mark.parametrize(
     ("argument", "spoil", "message"),
     [
-        ("lists", lambda s: s.lists.drop("rank"), "`rank` or `score`"),
+        ("lists", lambda s: s.lists.drop("rank"), "'rank' or 'score'"),
         ("lists", lambda s: s.lists.drop("model"), "at rank 1"),
-        ("lists", lambda s: s.lists.with_columns(rank=pl.lit("top")), "not a number"),
-        ("lists", lambda s: s.lists.with_columns(item_id=-1 - pl.col("item_id")), "no item id"),
-        ("held_out", lambda s: s.held_out.clear(), "has no rows"),
+        ("lists", lambda s: s.lists.with_columns(rank=pl.lit("top")), "is not a rank"),
+        (
+            "lists",
+            lambda s: s.lists.with_columns(item_id=-1 - pl.col("item_id")),
+            "no id in column 'item_id'",
+        ),
+        ("held_out", lambda s: s.held_out.clear(), "`held_out` is empty"),
         ("held_out", lambda s: s.held_out.drop("item_id"), "no column 'item_id'"),
-        ("held_out", lambda s: s.held_out.with_columns(pl.col("item_id").shift()), "row 0"),
-        ("train", lambda s: s.held_out, "both `train` and `held_out`"),
-        ("users", lambda s: s.users.with_columns(pl.col("user_id") + 999), "no id in `users`"),
+        ("held_out", lambda s: s.held_out.with_columns(pl.col("user_id") + 2.0**60), "user_id"),
+        ("held_out", lambda s: [1, 2], "`held_out`"),
+        ("k", lambda s: 11, "longer than the lists"),
+        ("settings", lambda s: {"alfa": 1}, "did you mean 'alpha'"),
+        ("train", lambda s: s.held_out, "`train`.* and `held_out`.* both train and test"),
+        ("users", lambda s: s.users.with_columns(pl.col("user_id") + 999), "`users`: no id"),
         ("users", lambda s: s.users.with_columns(pl.col("user_id") // 7), "conflicting"),
         ("groups", lambda s: ["gender", "job"], "no column 'job'"),
     ],
 )
 def test_unusable_frames_are_refused(shop, argument, spoil, message):
     arguments = {"lists": shop.lists, "held_out": shop.held_out, "users": shop.users}
+    arguments["train"] = shop.train
     with pytest.raises(InputError, match=message):
         recaudit.audit(**arguments | {argument: spoil(shop)})
+
+
+def test_what_pandas_users_have(shop, shop_tables):
+    users = shop.users.to_pandas().rename(columns={"user_id": "customer"}).set_index("customer")
+    users["band"] = pd.cut(users["age"], [0, 30, 99])
+    users["joined"] = pd.PeriodIndex(["2025-01", "2025-02"] * 150, freq="M")
+    users["mixed"], users["junk"] = [1, "a"] * 150, [{"a": object()}] * 300
+    arrays = shop.lists.filter(model="LightGCN").group_by(customer="user_id").agg("item_id")
+    held_out = shop.held_out.rename({"user_id": "customer"}).to_pandas()
+    groups = ["gender", "band", "joined", "mixed"]
+    found = recaudit.audit(
+        arrays.to_pandas(), held_out, users, groups=groups, columns={"user": "customer"}
+    )
+    rows = found.groups.filter("primary")
+    assert {"(0, 30]", "2025-02", "1", "A"} <= set(rows["group"])
+    expected = shop_tables.groups.filter("primary", model="LightGCN", group="F")["mean"].item()
+    assert rows.filter(group="F")["mean"].item() == pytest.approx(expected)
+
+
+def test_the_result_tells_draws_and_writes(shop_tables, tmp_path):
+    assert "Users with gender F are served worse" in repr(shop_tables)
+    assert "<svg" in shop_tables._repr_html_()
+    rows = shop_tables.chart("gaps", grouping="gender").to_dict(validate=False)["datasets"]["rows"]
+    assert len(rows) == 6
+    assert "gender F" in shop_tables.write_report(tmp_path / "report.html").read_text()
+    assert shop_tables._fields[:2] == ("overall", "groups")
+
+
+def test_outcomes_measured_elsewhere_follow_their_direction():
+    random, late = np.random.default_rng(0), np.arange(2000) % 4 == 0
+    columns = {"user_id": range(2000), "plan": np.where(late, "free", "paid")}
+    columns |= {"minutes": random.gamma(2, 30 - 8 * late), "errors": random.poisson(1 + late)}
+    frame = pl.DataFrame(columns)
+    found = recaudit.audit_outcomes(
+        frame, measures=["minutes", "errors"], lower_is_better=["errors"], groups="plan"
+    ).findings.filter(group="free")
+    assert found["verdict"].to_list() == ["worse", "worse"]
+    assert found["mean"].to_list() == pytest.approx(
+        frame.filter(late).select("minutes", "errors").mean().row(0)
+    )

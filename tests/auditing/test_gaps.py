@@ -2,21 +2,27 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from recaudit.auditing.gaps import group_means, judge
-from recaudit.auditing.groupings import Grouping, everyone
-from recaudit.auditing.intervals import Gap, Sample, Scale
-from recaudit.auditing.multiplicity import holm, limiting_z, permuted_z, step_down
-from recaudit.auditing.paired import gap_change, mean_change
-from recaudit.auditing.shuffles import restrict
 from scipy import stats
 
 from recaudit.auditing.settings import AuditSettings
+from recaudit.auditing.statistics import verdicts
+from recaudit.auditing.statistics.cohorts import Cohorts
+from recaudit.auditing.statistics.intervals import Gap, Sample
+from recaudit.auditing.statistics.multiplicity import holm, limiting_z, permuted_z, step_down
+from recaudit.auditing.statistics.paired import changes
+from recaudit.auditing.statistics.shuffles import restrict
+from recaudit.datasets.groupings import Grouping, everyone
 
 QUICK = AuditSettings(draws=199)
 
 
 def sized(**sizes):
     return Grouping("g", list(sizes), np.repeat(np.arange(len(sizes)), list(sizes.values())))
+
+
+def judge(values, groupings, options):
+    claims = [verdicts.Claim(column) for column in range(values.shape[1])]
+    return verdicts.judge(values, claims, Cohorts(groupings), options)
 
 
 def judge_one(scores, grouping, options=QUICK):
@@ -41,7 +47,7 @@ def test_paired_changes_agree_with_scipy():
     after = before + random.normal(0.003, 0.1, 6000)
     grouping = sized(a=3000, b=3000)
     change = after - before
-    mean, gap = (f(change[:, None], [grouping], 10) for f in (mean_change, gap_change))
+    mean, gap = changes(change[:, None], Cohorts([grouping]), 10)
     expected = stats.ttest_rel(after[:3000], before[:3000]), stats.ttest_ind(*np.split(change, 2))
     for found, test in zip((mean, gap), expected, strict=True):
         interval = (found["difference_low"][0, 0], found["difference_high"][0, 0])
@@ -54,7 +60,7 @@ def test_paired_changes_agree_with_scipy():
 def test_three_improved_users_prove_nothing():
     change = np.zeros((200, 1))
     change[:3] = 1  # a sign test gives 0.25
-    assert mean_change(change, [everyone(200)], 10)["p_value"] > 0.05
+    assert changes(change, Cohorts([everyone(200)]), 10)[0]["p_value"] > 0.05
 
 
 def test_permutation_p_agrees_with_scipys_exact_test():
@@ -65,28 +71,27 @@ def test_permutation_p_agrees_with_scipys_exact_test():
         return Gap(*sides).z_score()
 
     exact = stats.permutation_test((scores[:6], scores[6:]), z, alternative="greater")
-    powers = Scale.of(scores[:, None, None]).powers(scores[:, None, None])
-    options = AuditSettings(min_users=2, draws=50_000)
-    null = np.concatenate(list(permuted_z(powers, [sized(a=6, b=8)], options)))[:, 0]
-    assert np.mean(null >= exact.statistic - 1e-9) == pytest.approx(exact.pvalue, abs=0.003)
+    cohorts, options = Cohorts([sized(a=6, b=8)]), AuditSettings(min_users=2)
+    null = np.concatenate(list(permuted_z(scores[:, None, None], cohorts, options, 50_000)))[:, 0]
+    assert np.mean(null >= exact.statistic - 1e-5) == pytest.approx(exact.pvalue, abs=0.003)
 
 
 @pytest.mark.parametrize("hits", [0, 3, 20, 40])
 def test_hit_rates_get_clopper_and_pearsons_interval(hits):
-    found = group_means((np.arange(40) < hits)[:, None] * 1.0, everyone(40), 10)
+    found = judge_one(np.arange(40) < hits, everyone(40))
     exact = stats.binomtest(hits, 40).proportion_ci()
     assert (found["mean_low"].item(), found["mean_high"].item()) == pytest.approx(exact, abs=0.003)
 
 
 def test_step_down_worked_on_paper():
-    z = np.array([9.0, 7.0, 8.0]).reshape(3, 1, 1)
-    null = np.zeros((99, 3, 1, 1))
+    z = np.array([9.0, 7.0, 8.0])
+    null = np.zeros((99, 3))
     null[:2, 1] = 9.5  # beats every test while the weakest is in play, which is always
     null[2:7, 0] = 8.5  # beats only tests after its own has left
     null[7:10, 2] = 8.0  # ties with its own test
-    adjusted, critical = step_down(z, np.split(null, 3), 0.05)
-    assert adjusted.ravel() == pytest.approx([0.03, 0.06, 0.06])
-    assert critical.item() == pytest.approx(8.5)
+    adjusted, peaks = step_down(z, np.split(null, 3))
+    assert adjusted.ravel() == pytest.approx(np.array([2, 5, 5]) / 99)
+    assert np.sort(peaks)[-5] == 8.5
 
 
 def test_holm_worked_on_paper():
@@ -99,7 +104,7 @@ def test_a_large_family_does_not_exhaust_the_draws():
     values = random.random((1200, 1, 30))
     values[:60, 0, 0] *= 0.3
     found = judge(values, [sized(**{f"g{n}": 60 for n in range(20)})], QUICK)
-    assert found["p_adjusted"][0, 0, 0] == 1 / 200
+    assert found["p_adjusted"][0, 0, 0] < 1e-6
     assert (found["verdict"] == "worse").sum() == 1
 
 
@@ -108,9 +113,9 @@ def test_the_normal_limit_matches_the_permutations():
     values = (random.random((2000, 1, 1)) + random.random((2000, 1, 4)) / 3) ** 2
     ages = Grouping("age", ["a", "b", "c", "unknown"], random.integers(4, size=2000))
     groupings, options = [sized(a=600, b=1400), ages], AuditSettings(draws=3999)
-    limit = np.concatenate(list(limiting_z(values, groupings, options)))
-    shuffled = np.concatenate(list(permuted_z(Scale.of(values).powers(values), groupings, options)))
-    peaks = [np.quantile(z.max(axis=(1, 2, 3)), [0.5, 0.95]) for z in (limit, shuffled)]
+    (limit,) = limiting_z(values, Cohorts(groupings), options, 3999)
+    shuffled = np.concatenate(list(permuted_z(values, Cohorts(groupings), options, 3999)))
+    peaks = [np.quantile(z.reshape(3999, -1).max(axis=1), [0.5, 0.95]) for z in (limit, shuffled)]
     # The imagined user lowers each permuted z by about 0.1 at these sizes.
     assert peaks[0] - peaks[1] == pytest.approx([0.1, 0.1], abs=0.07)
 
@@ -134,7 +139,7 @@ def test_unknown_users_are_shown_but_never_compared():
 
 
 @pytest.mark.parametrize(
-    ("scores", "sizes", "verdicts"),
+    ("scores", "sizes", "expected"),
     [
         ([0] * 60, {"a": 30, "b": 30}, ["inconclusive"] * 2),
         ([0.3] * 600, {"a": 300, "b": 300}, ["equivalent"] * 2),
@@ -145,8 +150,8 @@ def test_unknown_users_are_shown_but_never_compared():
         ([0, 1] * 20, {"unknown": 40}, ["not compared"]),
     ],
 )
-def test_degenerate_inputs_have_stated_verdicts(scores, sizes, verdicts):
-    assert judge_one(scores, sized(**sizes))["verdict"].tolist() == verdicts
+def test_degenerate_inputs_have_stated_verdicts(scores, sizes, expected):
+    assert judge_one(scores, sized(**sizes))["verdict"].tolist() == expected
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -2,15 +2,16 @@ import numpy as np
 import polars as pl
 import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate, true_positive_rate
-from recaudit.auditing.disparity import MEASURES, measures
-from recaudit.auditing.exposure import gini
-from recaudit.auditing.leakage import auc_within_folds, held_out_scores, leakage_auc
 from scipy import sparse, stats
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
-from recaudit.auditing import notions
+from recaudit.auditing.statistics import parities
+from recaudit.auditing.statistics.leakage import auc_within_folds, held_out_scores, leakage_auc
+from recaudit.auditing.tables.disparity import MEASURES, measures
+from recaudit.auditing.tables.popularity import gini
+from recaudit.datasets.groupings import Grouping
 
 
 def test_disparity_measures_worked_on_paper():
@@ -31,19 +32,30 @@ def test_disparity_measures_worked_on_paper():
 
 def test_item_distance_worked_on_paper():
     items = sparse.csr_array(np.array([[1.0, 1, 0], [1, 0, 1], [0, 0, 1]]))
-    found = notions.item_distance(items, np.array([[0, 1, 1], [1, 1, 0]]), 2)
-    assert found == pytest.approx(np.array([[2 / 3, 2 / 3], [3 / 4, 3 / 4]]))
+    for codes, expected in ([0, 1, 1], 2 / 3), ([1, 1, 0], 3 / 4):
+        counts = parities.item_counts(items, np.array(codes), 2)
+        assert parities.item_distance(counts, np.ones(2, bool)) == pytest.approx([expected] * 2)
 
 
 def test_wasserstein_agrees_with_scipy():
     random = np.random.default_rng(0)
     scores, codes = random.random(200).round(1), random.integers(3, size=200)
-    labels = np.stack([codes, random.permutation(codes)])
     expected = [
-        [stats.wasserstein_distance(scores[row == g], scores[row != g]) for g in range(3)]
-        for row in labels
+        stats.wasserstein_distance(scores[codes == g], scores[codes != g]) for g in range(3)
     ]
-    assert notions.wasserstein(scores, labels, 3) == pytest.approx(np.array(expected))
+    values, ranks = np.unique(scores, return_inverse=True)
+    found = parities.wasserstein(np.diff(values), ranks, Grouping("g", [*"abc"], codes), 0)
+    assert found.value == pytest.approx(expected)
+
+
+def test_equal_opportunity_has_the_range_that_noise_reaches(shop, shop_tables):
+    hits = shop.lists.filter(model="ItemKNN").join(shop.held_out, ["user_id", "item_id"])
+    rates, random = np.bincount(hits["user_id"], minlength=300)[:290] / 3, np.random.default_rng(0)
+    shuffled = random.permuted(np.tile(rates, (4000, 1)), axis=1)
+    gaps = shuffled[:, :100].mean(1) - shuffled[:, 100:].mean(1)
+    row = shop_tables.notions.filter(model="ItemKNN", k=10, group="F", notion="equal_opportunity")
+    found = row.select("random_low", "random_high").row(0)
+    assert found == pytest.approx(np.quantile(gaps, [0.025, 0.975]), rel=0.1)
 
 
 def test_generalised_parity_agrees_with_the_kernel_sum_over_all_pairs():
@@ -52,7 +64,9 @@ def test_generalised_parity_agrees_with_the_kernel_sum_over_all_pairs():
     scores = age / 100 + random.random(400) / 4
     kernel = stats.norm.pdf(age[:, None] - age, scale=1.06 * age.std() * 400**-0.2)
     expected = np.abs(kernel @ scores / kernel.sum(axis=1) - scores.mean()).mean()
-    assert notions.generalised_parity(scores, age[None]) == pytest.approx([expected], rel=0.005)
+    assert parities.generalised_parity(scores, age, 5, 0).value == pytest.approx(
+        expected, rel=0.005
+    )
 
 
 def test_error_rates_agree_with_fairlearn_over_all_candidate_pairs(shop, shop_tables):
@@ -119,6 +133,6 @@ def test_leakage_agrees_with_scikit_learn():
 def test_lists_that_say_nothing_leak_nothing():
     random = np.random.default_rng(0)
     member = random.random((400, 40)) < 0.05
-    assert (leakage_auc(sparse.csr_array(np.ones((400, 10))), member) == 0.5).all()
+    assert (leakage_auc(sparse.csr_array(np.ones((400, 10))), np.arange(400), member) == 0.5).all()
     noise = sparse.csr_array((random.random((400, 60)) < 0.2) * 1.0)
-    assert leakage_auc(noise, member).mean() == pytest.approx(0.5, abs=0.03)
+    assert leakage_auc(noise, np.arange(400), member).mean() == pytest.approx(0.5, abs=0.03)

@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import pytest
-from recaudit.config.model_settings import resolve_settings
 
 from recaudit.config.merging import merged_config
 from recaudit.config.problems import validated
@@ -9,6 +8,8 @@ from recaudit.config.reference import reference
 from recaudit.config.study import Study
 from recaudit.errors import InputError
 from recaudit.models import registry
+from recaudit.plan.compiling import compile_plan
+from recaudit.plan.model_settings import resolve_settings
 
 ROOT = Path(__file__).parents[2]
 LISTS = {"recommendations": {"path": "lists.csv"}}
@@ -28,6 +29,8 @@ def study(*files, **changes):
         ({"sources": {"a": {"users": {"pth": "x"}}}}, "sources.a.users.pth: .* mean 'path'"),
         ({"models": ["lightgcn"]}, "models: unknown model 'lightgcn'; did you mean 'LightGCN'"),
         ({"models": ["a"], "variants": {"a": {"model": "SLG"}}}, "variants.a.model: unknown"),
+        ({"models": ["BPR"]}, "recbole:BPR"),
+        ({"release": {"baseline": "Pop", "candidate": "ESAE"}}, "release.candidate: .*'EASE'"),
         ({"variants": {"a": {"epochs": 1}}}, "variants.a: give exactly one"),
         ({"variants": {"a": LISTS | {"epochs": 1}}}, "not trained, so remove epochs"),
         ({"models": ["a"], "variants": {"a": LISTS}}, "no fixed split"),
@@ -75,7 +78,7 @@ def test_training_goes_under_variants_and_only_to_models_that_have_the_setting(t
         training={"epochs": 5, "ssl_weight": "1e-3"},  # YAML reads 1e-3 as text
         variants={"SGL": {"model": "SGL", "epochs": 9}},
     )
-    assert resolve_settings(chosen, tmp_path) == {
+    assert {name: one.settings for name, one in resolve_settings(chosen, tmp_path).items()} == {
         "EASE": {},
         "LightGCN": {"epochs": 5},
         "SGL": {"epochs": 9, "ssl_weight": 0.001},
@@ -109,9 +112,21 @@ def test_mistakes_in_model_settings_are_named(tmp_path, changes, message):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("studies/*.yaml")), ids=lambda path: path.name)
 def test_the_shipped_studies_are_valid(path, tmp_path):
     chosen = study(path)
-    assert list(resolve_settings(chosen, tmp_path)) == chosen.models
+    assert set(compile_plan(chosen, tmp_path).runs) >= set(chosen.models)
 
 
 def test_the_reference_is_in_step_with_the_code():
     page = (ROOT / "docs" / "config.md").read_text(encoding="utf-8")
     assert page == reference(ROOT / "config.yaml"), "run `make config-docs`"
+
+
+def test_recboles_models_have_their_families(tmp_path):
+    variants = {name: {"model": f"recbole:{name}"} for name in ("BPR", "NCL")}
+    variants["mine"] = {"model": "EASE", "family": "CF"}
+    plan = compile_plan(study(models=[*variants, "iALS"], variants=variants), tmp_path)
+    assert [role.family for role in plan.roles.values()] == ["MF", "GNN", "CF", "MF"]
+
+
+def test_representation_is_refused_for_a_model_that_cannot_score_new_users(tmp_path):
+    with pytest.raises(InputError, match=r"'LightGCN' cannot score .* EASE"):
+        compile_plan(study(representation={"model": "LightGCN", "group": "gender"}), tmp_path)

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from recaudit.config.data import DataSettings
+from recaudit.config.problems import validated
 from recaudit.workflow.steps import account, assign_groups, prepare, split
 
 
@@ -26,25 +27,36 @@ def prepared(write, tmp_path):
     """Run the data steps on one dataset, as the rules do, and return what they wrote."""
 
     def prepared(source=None, *, name="own", seed=1, **config):
-        study = DataSettings(datasets=[name], sources={name: source or {}}, **config)
-        names = ("interactions", "ledger", "groups", "intake", "split", "accounting")
+        study = validated(
+            DataSettings, {"datasets": [name], "sources": {name: source or {}}} | config
+        )
+        names = ("interactions", "ledger", "groups", "intake", "traits", "split", "accounting")
         files = {name: tmp_path / "out" / f"{name}.parquet" for name in names}
 
         def use(*names):
             return {name: files[name] for name in names}
 
-        table = study.interactions(name)
-        prepare.run(table=table, filters=study.filters(name), **use("interactions", "ledger"))
+        shared = {"table": study.interactions(name), "cutoff": study.cutoff(name)}
+        repeats, filters = study.source(name).repeats, study.filters(name)
+        prepare.run(**shared, filters=filters, repeats=repeats, **use("interactions", "ledger"))
+        split.run(
+            settings=study.split(name), replicate=(seed, None), **use("interactions", "split")
+        )
         assign_groups.run(
             dataset=name,
-            table=table,
             users=study.users(name),
             settings=study.grouping(name),
-            **use("ledger", "groups", "intake"),
+            **shared | use("ledger", "split", "groups", "intake", "traits"),
         )
-        split.run(settings=study.split(name), seed=seed, **use("interactions", "split"))
         account.run(
-            dataset=name, fixed=bool(table.part), **use("intake", "groups", "split", "accounting")
+            dataset=name,
+            fixed=study.is_fixed(name),
+            withheld_under=None,
+            splits=[files["split"]],
+            item_table=[],
+            imported=[],
+            ledgers=[],
+            **use("intake", "groups", "accounting"),
         )
         out = SimpleNamespace(**{name: pl.read_parquet(path) for name, path in files.items()})
         out.group_of = lambda grouping: dict(
@@ -52,7 +64,7 @@ def prepared(write, tmp_path):
         )
         out.counts = lambda grouping="all", group="all": {
             (stage, reason): (rows, users)
-            for *_, stage, reason, rows, users in out.accounting.filter(
+            for *_, stage, reason, rows, users, _ in out.accounting.filter(
                 grouping=grouping, group=group
             ).rows()
         }

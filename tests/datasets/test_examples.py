@@ -29,7 +29,7 @@ def test_own_data(tmp_path):
     folder = copy("own-data", tmp_path)
     snakemake(folder, "tables")
     groups = pl.read_parquet(folder / "results/groups.parquet").filter(model="Pop", metric="ndcg")
-    assert set(groups.filter(grouping="gender")["group"]) == {"F", "M", "X"}
+    assert set(groups.filter(grouping="gender")["group"]) == {"F", "M", "(small groups)"}
     ages = groups.filter(grouping="age")
     assert ages["users"].sum() == 35
     assert ages.filter(group="unknown")["users"].item() == 2

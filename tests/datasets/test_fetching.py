@@ -5,6 +5,7 @@ import io
 import tarfile
 import threading
 import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -19,7 +20,7 @@ MEMBERS = {
     "ml-1m": {
         "ml-1m/ratings.dat": "1::10::5::978300760\n1::11::3::978300761\n2::10::4::978300762\n",
         "ml-1m/users.dat": "1::F::1::10::48067\n2::M::56::16::02460\n",
-        "ml-1m/movies.dat": "not needed",
+        "ml-1m/movies.dat": "10::A Film::Drama|War\n",
     },
     "lastfm-360k": {
         "lastfm-dataset-360K/usersha1-artmbid-artname-plays.tsv": (
@@ -56,7 +57,10 @@ def packed(name, members):
 class Publisher(BaseHTTPRequestHandler):
     def do_GET(self):
         status, body, missing = self.server.replies.pop(0)
+        self.server.agents.append(self.headers["User-Agent"])
         self.send_response(status)
+        if status == 429:
+            self.send_header("Retry-After", "120")
         self.send_header("Content-Length", str(len(body) + missing))
         self.end_headers()
         self.wfile.write(body)
@@ -69,9 +73,9 @@ class Publisher(BaseHTTPRequestHandler):
 def server(write, monkeypatch):
     """Every archive's address and checksums point here, so no test can reach a publisher."""
     server = HTTPServer(("127.0.0.1", 0), Publisher)
-    server.replies, server.archives = [], {}
+    server.replies, server.archives, server.agents, server.pauses = [], {}, [], []
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
+    monkeypatch.setattr("recaudit.datasets.fetching.time.sleep", server.pauses.append)
     for name, members in MEMBERS.items():
         real = ARCHIVES[name]
         server.archives[name] = packed(name, members)
@@ -81,7 +85,7 @@ def server(write, monkeypatch):
             content = server.archives[name] if file == real.file else members[file].encode()
             checksums[file] = f"{algorithm}:{hashlib.new(algorithm, content).hexdigest()}"
         url = f"http://127.0.0.1:{server.server_port}/{name}"
-        monkeypatch.setitem(ARCHIVES, name, real._replace(url=url, checksums=checksums))
+        monkeypatch.setitem(ARCHIVES, name, replace(real, url=url, checksums=checksums))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
     server.shutdown()
@@ -91,10 +95,11 @@ def server(write, monkeypatch):
 def run(name):
     out = EXTRACTED / name
     fetch.run(
-        archive=name,
+        archive=ARCHIVES[name],
         folder=RAW / name,
         interactions=out / "interactions.txt",
         users=out / "users.txt",
+        item_file=out / "items.txt",
     )
 
 
@@ -114,7 +119,7 @@ def test_each_archive_is_fetched_and_read(server, prepared, capsys, name, datase
     server.replies = [(200, server.archives[name], 0)]
     run(name)
     assert "100%" in capsys.readouterr().err
-    assert files() == sorted([ARCHIVES[name].file, "interactions.txt", "users.txt"])
+    assert files() == sorted([ARCHIVES[name].file, "interactions.txt", "items.txt", "users.txt"])
     out = prepared(name=dataset)
     assert out.interactions["item_id"].to_list() == items
     assert list(out.group_of("age").values()) == ages
@@ -123,9 +128,11 @@ def test_each_archive_is_fetched_and_read(server, prepared, capsys, name, datase
 
 def test_a_refused_or_cut_download_is_retried(server):
     whole = server.archives["ml-1m"]
-    server.replies = [(503, b"", 0), (200, whole[:50], 10), (200, whole, 0)]
+    server.replies = [(503, b"", 0), (429, b"", 0), (200, whole[:50], 10), (200, whole, 0)]
     run("ml-1m")
     assert (RAW / "ml-1m/ml-1m.zip").read_bytes() == whole
+    assert server.pauses == [5, 120, 60]
+    assert all(agent.startswith("recaudit") for agent in server.agents)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +145,7 @@ def test_a_refused_or_cut_download_is_retried(server):
     ],
 )
 def test_a_wrong_download_leaves_no_file(server, name, body, cause):
-    server.replies = [(200, body if isinstance(body, bytes) else packed(name, body), 0)] * 3
+    server.replies = [(200, body if isinstance(body, bytes) else packed(name, body), 0)] * 4
     with pytest.raises(InputError, match=cause):
         run(name)
     assert files() == []

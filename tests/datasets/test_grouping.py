@@ -1,4 +1,7 @@
+from datetime import date
+
 import pytest
+import yaml
 
 from recaudit.datasets.classifying import bin_labels
 from recaudit.errors import InputError
@@ -33,9 +36,7 @@ def test_bins_are_left_closed_and_bad_ages_are_unknown(grouped):
     out = grouped("Age", [*good, *bad])
     assert [out.group_of("age")[str(n)] for n in range(12)] == [*good.values()] + ["unknown"] * 6
     assert out.groups["value"].drop_nulls().sort().to_list() == [19, 19.5, 20, 39, 60, 100]
-    assert in_display_order(out, "age").rows() == list(
-        enumerate(["<20", "20-39", "60+", "unknown"])
-    )
+    assert in_display_order(out, "age")["group"].to_list() == ["<20", "20-39", "60+", "unknown"]
     reasons = out.accounting.filter(stage="unknown").select("reason", "users").rows()
     assert reasons == [("no value", 2), ("not a number", 1), ("outside 5 to 100", 3)]
 
@@ -108,9 +109,8 @@ def test_columns_may_come_from_both_files(write, prepared):
 @pytest.mark.parametrize(
     ("header", "lines", "ids", "message"),
     [
-        ("sex", ["F"], None, "none of the groupings .* p.csv has 'user_id', 'sex'"),
-        ("gender", ["F", "M", "M"], [0, 1, 0], "p.csv, lines 2 and 4: user '0' .* 'F' and 'M'"),
-        ("gender", ["F", "M"], ["00", "01"], r"p.csv: no id .* \['00', '01'\].* \['0', '1'\]"),
+        ("gender", ["F", "M", "M"], [0, 1, 0], "p.csv, lines 2 and 4: one user .* 'F' and 'M'"),
+        ("gender", ["F", "M"], ["00", "01"], "p.csv: .* leading zeros: '00' for '0'"),
         ("age", ["30", "56+"], None, r"p.csv, line 3: '56\+' is not a plain number"),
         ("gender", [f"g{n}" for n in range(2000)], None, "p.csv: .*'gender' has 2,000 values"),
     ],
@@ -118,3 +118,72 @@ def test_columns_may_come_from_both_files(write, prepared):
 def test_what_cannot_be_grouped_is_refused(grouped, header, lines, ids, message):
     with pytest.raises(InputError, match=message):
         grouped(header, lines, ids)
+
+
+def test_another_columns_range_leaves_the_limits_of_age(grouped):
+    out = grouped("age;income", ["244;5", "30;5"], ranges={"income": [0, 9]})
+    assert out.group_of("age") == {"0": "unknown", "1": "20-39"}
+
+
+def test_a_chosen_grouping_that_is_absent_is_refused_and_the_default_ones_give_way(grouped):
+    with pytest.raises(InputError, match=r"none of the groupings .* p.csv has 'user_id', 'sex'"):
+        grouped("sex", ["F"], groups=["gender"])
+    assert set(grouped("sex", ["F"]).groups["grouping"]) == {"activity", "taste", "history"}
+
+
+def test_dates_take_date_edges(grouped):
+    edges = {"joined": [date(2025, 1, 1)]}
+    out = grouped("joined", ["2024-12-31 23:00", "2025/01/01"], groups=["joined"], bins=edges)
+    assert in_display_order(out, "joined").height == 2
+    assert out.group_of("joined")["1"] == "from 2025-01-01"
+
+
+def test_age_comes_from_a_birth_date_on_the_day_of_the_cut_off(write, prepared):
+    events = "user_id,item_id,at\n" + "".join(f"{u},x,2026-01-01\n{u},y,2026-09-09\n" for u in "ab")
+    source = {
+        "interactions": {"path": write("e.csv", events), "time": "at"},
+        "users": {"path": write("p.csv", "user_id,born\na,2006-09-01\nb,2006-09-02\n")},
+        "split": {"method": "cutoff", "test_from": "2026-09-01"},
+    }
+    source["users"]["birth_date"] = "born"
+    assert prepared(source).group_of("age") == {"a": "20-39", "b": "<20"}
+
+
+def test_look_alike_values_are_shown_with_the_setting_that_merges_them(grouped):
+    lines = ["F", "female", "woman", "M", "None"]
+    (warning,) = grouped("gender", lines).accounting.filter(stage="warning")["reason"]
+    setting = yaml.safe_load(warning.split("`")[1])
+    merged = grouped("gender", lines, **setting).group_of("gender")
+    assert list(merged.values()) == ["F", "F", "F", "M", "unknown"]
+
+
+def test_values_set_the_order(grouped):
+    out = grouped(
+        "plan",
+        ["gold", "tin", "silver"],
+        groups=["plan"],
+        values={"plan": ["tin", "silver", "gold"]},
+    )
+    assert in_display_order(out, "plan")["group"].to_list() == ["tin", "silver", "gold"]
+
+
+def test_numbers_with_a_unit_are_binned_and_thousands_are_not_guessed(grouped):
+    assert list(grouped("age", ["25 years", "61 years"]).group_of("age").values()) == [
+        "20-39",
+        "60+",
+    ]
+    with pytest.raises(InputError, match=r"line 2: '11\.000' has two readings. Set `decimal"):
+        grouped("income", ["11.000", "70.000"], groups=["income"], bins={"income": [30_000]})
+
+
+def test_behaviour_comes_from_training_rows_unless_a_column_has_the_name(write, prepared):
+    rows = ["a,x,train", "b,x,train", "b,y,train", "b,z,train", *(f"{u},t,test" for u in "abc")]
+    rows += [f"a,{item},test" for item in "pqr"]
+    source = {"interactions": {"path": write("e.csv", "user_id,item_id,part\n" + "\n".join(rows))}}
+    source["interactions"]["part"] = "part"
+    out = prepared(source, groups=["activity", "taste", "history"])
+    assert out.group_of("activity") == {"a": "medium", "b": "high", "c": "low"}
+    assert out.group_of("taste") == {"a": "mainstream", "b": "niche", "c": "unknown"}
+    assert out.group_of("history") == {"a": "returning", "b": "returning", "c": "new"}
+    source["users"] = {"path": write("p.csv", "user_id,Taste\na,jazz\n")}
+    assert prepared(source, groups=["taste"]).group_of("taste")["a"] == "jazz"

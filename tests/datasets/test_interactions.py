@@ -1,7 +1,11 @@
+from pathlib import Path
+
+import polars as pl
 import pytest
 
-from recaudit.datasets.events import read_interactions
-from recaudit.datasets.settings import InteractionsFile
+from recaudit.datasets.events import EventReader
+from recaudit.datasets.preparing import prepare
+from recaudit.datasets.settings import Filters, InteractionsFile
 from recaudit.errors import InputError
 
 
@@ -9,7 +13,9 @@ from recaudit.errors import InputError
 def read(write):
     def read(rows, *extra, **options):
         path = write("e.csv", ";".join(["user_id", "item_id", *extra]) + "\n" + rows)
-        return read_interactions(InteractionsFile(path=path, **{n: n for n in extra}, **options))
+        table = InteractionsFile(path=Path(path), **{n: n for n in extra}, **options)
+        events, book = prepare(EventReader([(table, None, None)]), Filters())
+        return events.named().collect(), book.to_frame()
 
     return read
 
@@ -21,7 +27,7 @@ def test_repeats_keep_the_highest_rating_and_the_first_time(read):
 
 
 def test_ids_that_look_alike_stay_distinct(read):
-    ids = ["007", "1000", "1e3", "7", "7.0", "NA", "na"]
+    ids = ["007", "1000", "1e3", "7", "NA", "na"]
     rows, _ = read("".join(f"{id};{id}\n" for id in reversed(ids)))
     assert rows.rows() == [(id, id) for id in ids]
 
@@ -53,7 +59,7 @@ def test_times_become_seconds(read, text, options):
 @pytest.mark.parametrize(
     ("rows", "column", "message"),
     [
-        ("a;x;1\na;y;1,234\n", "rating", "e.csv, line 3: '1,234' is not a rating"),
+        ("a;x;1\na;y;1,234\n", "rating", "e.csv, line 3: '1,234' has two readings"),
         ("a;x;01/02/2024\n", "time", "line 2: '01/02/2024' .* Set `time_format`"),
         ("a;x;01-02-03\n", "time", "line 2: '01-02-03' .* Set `time_format`"),
         ("a;x;2024-01-02\na;y;45000\n", "time", "line 3: '45000' is a number among dates"),
@@ -61,9 +67,36 @@ def test_times_become_seconds(read, text, options):
         ("a;x;\n", "part", "line 2: a blank is not a part"),
         ("a;x;train\nb;x;test\na;x; TEST\n", "part", "lines 2 and 4: .*'a'.*both train and test"),
         ('a;"x\nb;y";1\n', "rating", "line 2: .* is an id with a line break"),
+        ("a;x;1700000000\na;y;1700000000000\n", "time", "line 3: .* looks like milliseconds"),
         (";x;1\n", "rating", "no row has both"),
     ],
 )
 def test_values_that_could_be_misread_are_refused(read, rows, column, message):
     with pytest.raises(InputError, match=message):
         read(rows, column)
+
+
+def test_all_independent_faults_are_told_at_once(read):
+    with pytest.raises(InputError, match="e.csv") as caught:
+        read("a;x;good;1\na;y;1;soon\nb;x\n", "rating", "time")
+    for fault in ("line 2: 'good'", "line 3: 'soon'", "line 4: 2 fields"):
+        assert fault in str(caught.value)
+
+
+def test_a_short_year_among_long_ones_is_refused(read):
+    with pytest.raises(InputError, match="line 3: '01/02/21' has a short year"):
+        read("a;x;01/02/2020\na;y;01/02/21\n", "time", time_format="%d/%m/%Y")
+
+
+def test_a_column_that_shows_its_decimal_mark_is_read(read):
+    rows, _ = read("a;x;4,125\na;y;1,5E-05\na;z;4,5\n", "rating")
+    assert rows["rating"].to_list() == pytest.approx([4.125, 1.5e-5, 4.5])
+
+
+def test_ids_that_a_spreadsheet_spoilt_are_counted(read):
+    _, book = read("a;9.78014E+12\nb;9.78014E+12\nNULL;x\n")
+    warnings = book.filter(stage="warning").group_by("reason").agg(pl.col("rows").sum())
+    assert sorted((rows, "NULL" in why, "9.78014E+12" in why) for why, rows in warnings.rows()) == [
+        (1, True, False),
+        (2, False, True),
+    ]

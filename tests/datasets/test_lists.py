@@ -1,9 +1,13 @@
+from pathlib import Path
+
 import polars as pl
 import pytest
 
 from recaudit.datasets.settings import OwnLists
 from recaudit.errors import InputError
-from recaudit.lists.importing import clean_lists, read_lists
+from recaudit.lists.cleaning import clean
+from recaudit.lists.importing import read_lists
+from recaudit.workflow.steps._files import read_holdout
 
 SPLIT = pl.DataFrame(
     [
@@ -17,9 +21,12 @@ SPLIT = pl.DataFrame(
 
 @pytest.fixture
 def imported(write):
-    def imported(order, rows, depth=100):
-        lists, _ = read_lists(OwnLists(path=write("l.csv", f"user_id,item_id,{order}\n{rows}")))
-        return clean_lists(lists, SPLIT, depth)
+    def imported(order, rows, depth=100, **options):
+        SPLIT.sort("user_id", "item_id").write_parquet("split.parquet")
+        holdout = read_holdout(Path("split.parquet"))
+        table = OwnLists(path=Path(write("l.csv", f"user_id,item_id,{order}\n{rows}")), **options)
+        lists, counts, _ = clean(read_lists(table, holdout)[""], holdout, depth)
+        return pl.concat(lists.frames(holdout.users)), counts
 
     return imported
 
@@ -35,6 +42,9 @@ def test_seen_and_repeated_items_go_and_unknown_ones_keep_their_place(imported):
     ]
     assert counts == {
         "rows": 10,
+        "longest": 7,
+        "respelt_ids": 0,
+        "skipped_lines": 1,
         "unknown_users": 1,
         "unknown_user_rows": 2,
         "repeated": 1,
@@ -59,13 +69,20 @@ def test_lists_of_only_seen_items_are_empty(imported):
 @pytest.mark.parametrize(
     ("order", "rows", "message"),
     [
-        ("place", "a,x,1\n", "l.csv, line 1: no column 'rank'"),
+        ("place", "a,x,1\n", "l.csv, line 2: no column 'rank'"),
         ("rank", "a,x,1\nb,x,1\na,y,1\n", "lines 2 and 4: user 'a' has both 'x' and 'y' at rank 1"),
         ("score", "a,x,1\na,y,NaN\n", "line 3: a blank where the score should be"),
-        ("rank", "0,x,1\n", r"no user id in the lists .* \['0'\]"),
-        ("rank", "a,0,1\n", r"no item id in the lists .* \['0'\]"),
+        ("rank", "0,x,1\n", r"no id in column 'user_id' .* \['0'\]"),
+        ("rank", "a,0,1\n", r"no id in column 'item_id' .* \['0'\]"),
     ],
 )
 def test_lists_with_no_single_reading_are_refused(imported, order, rows, message):
     with pytest.raises(InputError, match=message):
         imported(order, rows)
+
+
+def test_ids_that_differ_in_case_are_never_silent_misses(imported):
+    with pytest.raises(InputError, match=r"'X' for 'x'.*`ids: loose`"):
+        imported("rank", "a,X,1\nb,y,1\n")
+    assert imported("rank", "a,X,1\nb,y,1\n", ids="loose")[0]["item_id"].to_list() == ["x", "y"]
+    assert imported("rank", "a,X,1\nb,y,1\n", ids="exact")[1]["unknown_items"] == 1

@@ -84,3 +84,44 @@ def test_a_part_column_fixes_the_split(write, prepared):
 def test_data_with_nobody_to_evaluate_is_refused(write, prepared):
     with pytest.raises(InputError, match="no user has the two rows"):
         prepared({"interactions": {"path": write("e.csv", "user_id,item_id,age\na,x,20\n")}})
+
+
+def test_folds_test_every_row_once():
+    rows = pl.DataFrame({"user_id": [f"{u:02}" for u in range(1, 15) for _ in range(u)]})
+    folds = [assign_parts(rows, Splitting(method="k-fold"), 3, fold) for fold in range(1, 6)]
+    assert (sum((parts == "test").cast(int) for parts in folds) == 1).all()
+    assert all(set(parts) == {"train", "valid", "test"} for parts in folds)
+
+
+LOG = """user_id,item_id,at,stars
+a,seen,2026-08-01,5
+a,seen,2026-09-05,5
+a,viewed,2026-08-01,1
+a,viewed,2026-09-20,5
+a,east,2026-09-01T01:00:00+02:00,5
+a,local,2026-09-01 01:00,5
+"""
+
+
+@pytest.mark.parametrize(
+    ("table", "source", "tested"),
+    [
+        ({}, {}, ["local"]),
+        ({"time_zone": "Asia/Tokyo"}, {}, ["east", "local"]),
+        ({}, {"repeats": True}, ["local", "seen", "viewed"]),
+        ({"rating": "stars"}, {"min_rating": 4}, ["local", "viewed"]),
+    ],
+)
+def test_a_cut_off_with_repeats_and_zones(write, prepared, table, source, tested):
+    source = source | {"interactions": {"path": write("e.csv", LOG), "time": "at", **table}}
+    out = prepared(source | {"split": {"method": "cutoff", "test_from": "2026-09-01"}})
+    assert out.split.filter(part="test")["item_id"].to_list() == tested
+    if not table and "repeats" not in source:
+        assert out.counts()["merged", "repeats an item from before the cut-off"] == (2, 1)
+
+
+@pytest.mark.parametrize(("ratings", "kept"), [("1,0,1", 2), ("1,-1,1", 2), ("0,7,10", 3)])
+def test_rejected_rows_are_no_hits_but_implicit_zeros_are(write, prepared, ratings, kept):
+    rows = "".join(f"a,{n},{rating}\n" for n, rating in enumerate(ratings.split(",")))
+    table = {"path": write("e.csv", "user_id,item_id,liked\n" + rows), "rating": "liked"}
+    assert prepared({"interactions": table}).split.height == kept

@@ -1,7 +1,9 @@
 import pytest
 
 from recaudit.config.data import DataSettings
+from recaudit.config.problems import validated
 from recaudit.datasets.settings import Sampling
+from recaudit.errors import InputError
 
 OWN = {"path": "e.csv"}
 
@@ -20,13 +22,15 @@ OWN = {"path": "e.csv"}
     ],
 )
 def test_a_source_that_cannot_work_is_refused_with_the_config(source, message):
-    with pytest.raises(ValueError, match=message):
-        DataSettings(datasets=["own"], sources={"own": source})
+    with pytest.raises(InputError, match=message):
+        validated(DataSettings, {"datasets": ["own"], "sources": {"own": source}})
 
 
 def test_settings_go_over_a_built_in_datasets_own():
     sources = {"book-100k": {"k_core": 2}, "rows": {"base": "book-100k", "sample": {"by": "row"}}}
-    study = DataSettings(datasets=["book-100k", "rows", "ml-1m"], sources=sources)
+    study = validated(
+        DataSettings, {"datasets": ["book-100k", "rows", "ml-1m"], "sources": sources}
+    )
     assert study.filters("book-100k").sample == Sampling(by="user", rows=100_000)
     assert study.filters("book-100k").k_core == 2
     assert study.filters("rows").sample == Sampling(by="row", rows=100_000)
@@ -38,3 +42,9 @@ def test_settings_go_over_a_built_in_datasets_own():
 def test_own_lists_need_a_fixed_split():
     with pytest.raises(ValueError, match=r"variants\.mine: .*'ml-100k' has no fixed split"):
         DataSettings().check_lists("mine")
+
+
+def test_own_rows_under_a_built_in_name_take_nothing_from_it():
+    study = validated(DataSettings, {"sources": {"ml-100k": {"interactions": OWN}}})
+    assert (study.users("ml-100k"), study.items("ml-100k")) == (None, None)
+    assert not study.is_public("ml-100k")

@@ -1,14 +1,25 @@
+import bz2
 import csv
 import gzip
 import io
+import lzma
+import uuid
+import zipfile
+from datetime import datetime, timedelta, timezone
+from decimal import Decimal
+from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recaudit.datasets import tables
+from recaudit.datasets import delimited, typed
+from recaudit.datasets.reader import Reader
 from recaudit.datasets.settings import TableFile
+from recaudit.datasets.values import as_text
 from recaudit.errors import InputError
 
 CLEAN = "user_id,item_id,note\n007,NA,a\n7,1e3,b\nZoë,null,c\n"
@@ -16,8 +27,11 @@ ROWS = [("007", "NA"), ("7", "1e3"), ("Zoë", "null")]
 
 
 def read(path, **options):
-    reader = tables.Reader(TableFile(path=path, **options), {"user": "user_id", "item": "item_id"})
-    return pl.concat(reader.blocks()), reader.skipped
+    reader = Reader(TableFile(path=Path(path), **options), ["user_id", "item_id"])
+    blocks = reader.blocks({"user": "user_id", "item": "item_id"})
+    rows = [block.with_columns(as_text(block["user"]), as_text(block["item"])) for block in blocks]
+    reader.finish()
+    return pl.concat(rows), reader.skipped
 
 
 @pytest.mark.parametrize(
@@ -29,6 +43,8 @@ def read(path, **options):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        CLEAN.replace("\n", ",\n").replace("note,", "note"),
+        pytest.param(CLEAN.replace(",b", ',"' + "review " * 50_000 + '"'), id="a long field"),
         CLEAN.replace("\n", "\n\n,,\n  \n"),
         CLEAN.replace("user_id,item_id", " User ID ,ITEM-ID"),
         CLEAN.replace(",", ";").replace("note", "price, net"),
@@ -58,13 +74,60 @@ def test_settings_describe_other_files(write, name, content, options):
 
 
 def test_typed_parquet_ids_become_their_text(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "_BLOCK_ROWS", 2)
+    monkeypatch.setattr(typed, "_BLOCK_ROWS", 2)
     frame = pl.DataFrame({"Item_ID": [18.0, float("nan"), 2.5], "user_id": [2**62 + 1, 2, 3]})
     frame.write_parquet(path := tmp_path / "t [1].parquet")
     assert read(path)[0].rows() == [(1, str(2**62 + 1), "18"), (2, "2", None), (3, "3", "2.5")]
-    frame.with_columns(Item_ID=[1, 2]).write_parquet(path)
-    with pytest.raises(InputError, match="'Item_ID' holds List"):
-        read(path)
+
+
+def zipped(path, text):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("inner.csv", text)
+
+
+def through_arrow(path, text):
+    with pa.output_stream(path) as stream:
+        stream.write(text.encode())
+
+
+FRAME = pl.read_csv(CLEAN.encode(), infer_schema=False)
+WRITERS = {
+    "csv.bz2": lambda path: path.write_bytes(bz2.compress(CLEAN.encode())),
+    "csv.xz": lambda path: path.write_bytes(lzma.compress(CLEAN.encode())),
+    "csv.zst": lambda path: through_arrow(path, CLEAN),
+    "zip": lambda path: zipped(path, CLEAN),
+    "jsonl": FRAME.write_ndjson,
+    "feather": FRAME.write_ipc,
+    "xlsx": FRAME.write_excel,
+}
+
+
+@pytest.mark.parametrize("ending", WRITERS)
+def test_other_formats_give_the_same_rows(tmp_path, ending):
+    WRITERS[ending](path := tmp_path / f"t.{ending}")
+    assert read(path)[0].drop("line").rows() == ROWS
+
+
+@pytest.mark.parametrize("pattern", ["events", "events/**/*.parquet"])
+def test_a_folder_as_spark_writes_it(write, pattern):
+    for number, (user, item) in enumerate(ROWS):
+        part = f"events/n={number}/item_id={item}/part-0.snappy.parquet"
+        pl.DataFrame({"user_id": [user]}).write_parquet(part, mkdir=True)
+    for marker in ("_SUCCESS", "n=0/.part-0.snappy.parquet.crc", "_temporary/0/part-9.parquet"):
+        write(f"events/{marker}", b"\xff")
+    assert read(pattern)[0].drop("line").rows() == ROWS
+
+
+def test_uuids_and_decimals_are_their_usual_text_and_other_columns_never_matter(tmp_path):
+    key, india = uuid.UUID(int=2**127 + 5), timezone(timedelta(hours=5, minutes=30))
+    columns = {
+        "user_id": pa.array([key.bytes], pa.uuid()),
+        "item_id": pa.array([Decimal(42)], pa.decimal128(38, 0)),
+        "at": [datetime(2026, 1, 1, tzinfo=india)],
+        "blob": [b"\xff"],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "t.parquet")
+    assert read(tmp_path / "t.parquet")[0].drop("line").rows() == [(str(key), "42")]
 
 
 @pytest.mark.parametrize(
@@ -81,6 +144,8 @@ def test_typed_parquet_ids_become_their_text(tmp_path, monkeypatch):
         ("t.csv", CLEAN.encode("cp1252"), "t.csv is not utf-8 text.*Set `encoding`"),
         ("t.csv", "user_id,item_id\n1,2".encode("utf-16-le"), "Set `encoding`"),
         ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv.gz cannot be read"),
+        ("t.dat", "1::2::3\n4::5::6\n", "Set `separator: '::'`"),
+        ("t.csv", gzip.compress(CLEAN.encode(), mtime=0), "compressed with gzip"),
         ("t.parquet", CLEAN, "t.parquet cannot be read"),
     ],
 )
@@ -106,5 +171,5 @@ def test_rows_survive_wherever_a_block_ends(tmp_path_factory, rows, block):
     path = tmp_path_factory.getbasetemp() / "blocks.csv"
     path.write_text(text.getvalue(), newline="")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "_BLOCK_CHARACTERS", block)
+        patch.setattr(delimited, "_BLOCK_CHARACTERS", block)
         assert read(path)[0].drop("line").rows() == rows

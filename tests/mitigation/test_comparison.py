@@ -46,6 +46,8 @@ def test_the_change_in_leakage_and_its_interval():
     before, after, change, _, high = leakage_change(*pair, everyone, member)
     assert [before, after] == [leakage_auc(items, everyone, member) for items in pair]
     assert change < high < -0.2
-    alike = np.array([leakage_change(lists(0.2), lists(0.2), everyone, member)[2:, 0] for _ in range(60)])
+    alike = np.array(
+        [leakage_change(lists(0.2), lists(0.2), everyone, member)[2:, 0] for _ in range(60)]
+    )
     assert ((alike[:, 1] < 0) & (alike[:, 2] > 0)).mean() >= 0.85
     assert (alike[:, 2] - alike[:, 1]).mean() / 3.92 == pytest.approx(alike[:, 0].std(), rel=0.3)

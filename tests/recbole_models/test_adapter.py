@@ -189,7 +189,7 @@ def test_the_step_writes_our_files_and_touches_nothing_else(rows, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
     monkeypatch.setattr(sys, "argv", ["job", "--embedding_size=oops"])
-    monkeypatch.setattr(step, "tune_process", lambda _: None)  # it would outlast this test
+    monkeypatch.setattr(step, "tune_process", lambda *_: None)  # it would outlast this test
     settings = {"patience": 2, "learning_rate": 1e-9}
     files = step_arguments(tmp_path, rows, model="recbole:BPR", settings=settings)
     step.run(**files)

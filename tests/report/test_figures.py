@@ -1,18 +1,17 @@
 import io
 from xml.etree import ElementTree
 
-import polars as pl
 import pytest
 from PIL import Image
 
-from recaudit.report.figures import figures, specs
-from recaudit.report.results import MARK_NOTE, Results, file_names
-from recaudit.report.views import VIEWS
+from recaudit.report.figures import charts_of, figures, specs
+from recaudit.report.results import MARK_NOTE, file_names
+from recaudit.report.wording import number
 
 
 @pytest.fixture(scope="module")
 def files(study):
-    drawn = dict(figures(study("odd names").results))
+    drawn = dict(figures(study("odd names")[0]))
     assert all("/a-b-5-" in name for name in drawn)  # each name starts with its dataset's
     return {name.replace("/a-b-5-", "/"): content for name, content in drawn.items()}
 
@@ -26,7 +25,8 @@ def test_every_figure_comes_in_three_formats(files):
     assert stems == {
         "accuracy/overall",
         "accuracy/tradeoff-k-script",
-        "accuracy/training",
+        "groups/causes-k-script",
+        "groups/findings",
         "groups/gaps-k-script",
         "groups/means-k-script",
         "groups/overview",
@@ -40,7 +40,9 @@ def test_every_figure_comes_in_three_formats(files):
 
 def test_a_poorly_trained_model_is_marked_wherever_it_appears(files):
     for name, content in files.items():
-        if name.endswith(".svg") and not name.startswith("users/"):
+        if name.endswith(".svg") and not name.startswith(
+            ("users/", "groups/causes", "groups/findings")
+        ):
             assert {"=1+1†", "</script>", "a_b & 5%", MARK_NOTE} <= set(words(content)), name
 
 
@@ -51,23 +53,21 @@ def test_groups_are_shown_with_their_size(files, name):
 
 def test_the_heat_map_holds_the_tables_gaps(study, files):
     shown = [text.split()[-1] for text in words(files["groups/overview.svg"]) if text.strip()]
-    for gap in study("odd names").results["groups"].filter("primary")["gap"]:
-        assert f"{gap:+.3f}".replace("-", "−") in shown
+    for gap in study("odd names")[0]["groups"].filter("primary")["gap"]:
+        assert number(gap, "+.3f") in shown
 
 
 def test_charts_with_no_rows_are_not_drawn(study):
-    names = dict(specs(study("tiny groups").results))
+    names = dict(specs(study("tiny groups")[0]))
     assert "groups/shop-means-plan" in names
     assert not {"groups/shop-gaps-plan", "accuracy/shop-tradeoff-plan"} & set(names)
 
 
-def test_a_huge_grouping_is_cut_to_its_largest_groups(study):
-    results = study("fair").results
-    many = pl.DataFrame({"users": range(1, 501)}).with_columns(group=pl.col("users").cast(str))
-    profiles = results["profiles"].filter(group="F").drop(many.columns).join(many, how="cross")
-    spec = dict(specs(Results({**results.tables, "profiles": profiles})))["users/shop-users-gender"]
-    assert [row["users"] for row in spec["datasets"]["rows"]] == list(range(441, 501))
-    assert "60 largest of 500" in spec["title"]["subtitle"][-1]
+def test_a_huge_grouping_is_cut_to_the_groups_that_matter(study):
+    spec = dict(specs(study("many groups")[0]))["groups/films-findings"]
+    assert len(groups := [row["group"] for row in spec["datasets"]["rows"]]) == 60
+    assert "Aldwick" in groups
+    assert "60 of 1,101" in spec["title"]["subtitle"][-1]
 
 
 def test_file_names_stay_apart_and_inside_their_folder():
@@ -76,18 +76,9 @@ def test_file_names_stay_apart_and_inside_their_folder():
 
 
 def test_names_beside_the_tradeoff_plot_never_collide(study):
-    view = VIEWS["disparity"](study("thirty models").results)
+    (results,) = study("thirty models")
+    view = charts_of(results)["tradeoff"].view(results)
     rows = view.filter(metric="ndcg", measure="Difference").sort("label_y")
     assert rows["value"].is_sorted()
     assert rows["label_y"].diff().min() >= rows["value"].max() / 30 - 1e-9
     assert rows["label_y"].is_between(0, rows["value"].max() + 1e-9).all()
-
-
-def test_a_long_curve_is_thinned_but_keeps_its_best_and_last_epochs(study):
-    results = study("fair").results
-    epochs = pl.DataFrame({"epoch": range(1, 1001)})
-    long = results["training"].head(1).drop("epoch").join(epochs, how="cross")
-    view = VIEWS["training"](Results({**results.tables, "training": long}))
-    assert len(view) < 100
-    assert {1, 9, 1000} <= set(view["epoch"])
-    assert view.filter("kept")["epoch"].to_list() == [9]

@@ -1,5 +1,4 @@
 import io
-import shutil
 import subprocess
 
 import polars as pl
@@ -8,8 +7,8 @@ import pytest
 from recaudit.report import latex
 
 
-def tables(study, dataset):
-    return {name: text.decode() for name, text in latex.tables(study.results.of(dataset))}
+def tables(study):
+    return {name: text.decode() for name, text in latex.tables(study[0])}
 
 
 @pytest.mark.parametrize(
@@ -26,32 +25,43 @@ def test_escape(text, escaped):
 
 
 def test_a_row_holds_the_tables_numbers(study):
-    made = tables(study("planted"), "films")
-    groups = study("planted").results["groups"].filter("primary", dataset="films")
+    made = tables(study("planted"))
+    groups = study("planted")[0]["groups"].filter("primary")
     row = groups.filter(model="ItemKNN", group="F").row(0, named=True)
     assert (
-        "F (140) & ItemKNN & ${mean:.3f}$ & ${gap:+.3f}$ $[{gap_low:+.3f}, {gap_high:+.3f}]$ & "
-        "${adjusted_gap:+.3f}$ & "
+        "F (140) & ItemKNN & ${mean:.3f}$ & "
+        "{{\\boldmath ${gap:+.3f}$ $[{gap_low:+.3f}, {gap_high:+.3f}]$}} & ${adjusted_gap:+.3f}$ & "
     ).format_map(row) in made["gaps-gender.tex"]
     twin = pl.read_csv(io.StringIO(made["gaps-gender.csv"]))
     assert twin.filter(model="ItemKNN", group="F")["gap"].item() == pytest.approx(row["gap"])
 
 
 def test_a_poorly_trained_model_is_marked_in_every_table(study):
-    for name, text in tables(study("planted"), "films").items():
+    for name, text in tables(study("planted")).items():
         mark = r"SGL\textsuperscript{\dag}" if name.endswith(".tex") else "SGL†,no better than Pop"
         assert text.count("SGL") == text.count(mark) > 0, name
 
 
 def test_formulas_stay_text_in_spreadsheets(study):
-    twin = pl.read_csv(io.StringIO(tables(study("odd names"), "a_b & 5%")["gaps-k-script.csv"]))
+    twin = pl.read_csv(io.StringIO(tables(study("odd names"))["gaps-k-script.csv"]))
     assert "'=1+1" in twin["group"]
     assert "'=1+1†" in twin["model"]
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
+def test_one_table_spans_the_datasets_and_marks_the_best(study):
+    table = latex.across(study("planted"))
+    for results in study("planted"):
+        best = results["overall"].filter(metric="ndcg", k=10)["mean"].arg_max()
+        assert ["boldmath" in cell for cell in table.columns[results.dataset]] == [
+            at == best for at in range(3)
+        ]
+
+
 def test_tables_compile(study, tmp_path):
-    made = [tables(study("odd names"), "a_b & 5%"), tables(study("thirty models"), "films")]
+    made = [tables(study("odd names")), tables(study("thirty models"))]
+    made.append(
+        {n: text.decode() for n, text in latex.files(latex.across(study("planted")), "all")}
+    )
     body = "".join(text for files in made for name, text in files.items() if name.endswith(".tex"))
     assert r"\begin{longtable}" in body
     (tmp_path / "paper.tex").write_text(

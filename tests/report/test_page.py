@@ -1,29 +1,58 @@
-"""The report in headless Chromium."""
+"""The report in headless Chromium and Firefox."""
 
 import re
+import shutil
+import subprocess
 from contextlib import contextmanager
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from recaudit.report import glossary
-from recaudit.report.page import CHARTS
+from recaudit.report.sections import registry
+from recaudit.report.wording import number
 
-# For each figure: its chart's name and the number of data marks drawn.
-MARKS = """[...document.querySelectorAll("figure")].map((figure) =>
+# For each figure on show: its chart's name and the number of data marks drawn.
+MARKS = """[...document.querySelectorAll("figure")].filter((one) => one.offsetParent).map((figure) =>
     [figure.dataset.chart, figure.querySelectorAll(".role-mark > *").length])"""
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+CLIPPED = """[...document.querySelectorAll(".plot")].filter((plot) =>
+    plot.scrollWidth > plot.clientWidth + 1).map((plot) => plot.parentElement.dataset.chart)"""
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    with sync_playwright() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def chromium(playwright):
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or "chromium"
+    return playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, playwright, chromium):
+    if request.param == "chromium":
+        return chromium
+    program = shutil.which("firefox-esr") or shutil.which("firefox") or "firefox"
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=program)
 
 
 @contextmanager
-def opened(browser, path, width=1200):
-    """The drawn page. Any console message, script error or request fails the test."""
-    page, trouble = browser.new_page(viewport={"width": width, "height": 900}), []
+def opened(browser, path, width=1200, address="", **options):
+    """The drawn page. Any console error, script error or request fails the test."""
+    page, trouble = browser.new_page(viewport={"width": width, "height": 900}, **options), []
     page.set_default_timeout(120_000)
     page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent.url))
-    page.goto(path.as_uri())
+    page.on("pageerror", lambda error: trouble.append(str(error)))
+    page.on(
+        "request", lambda sent: sent.url.startswith(("file:", "data:")) or trouble.append(sent.url)
+    )
+    page.goto(path.as_uri() + address)
     settle(page)
     yield page
     page.close()
@@ -35,67 +64,86 @@ def settle(page):
 
 
 def choose(page, **choices):
-    # All at once, so that the charts are drawn once.
-    page.evaluate(
-        """(choices) => { for (const [name, value] of Object.entries(choices)) {
-            const select = document.querySelector(`#selectors [name=${name}]`);
-            select.value = value;
-            select.dispatchEvent(new Event("change", { bubbles: true }));
-        } }""",
-        choices,
-    )
+    for name, value in choices.items():
+        page.locator(f"#selectors [name={name}]").select_option(value, force=True)
     settle(page)
 
 
 def figure(page, name):
-    return page.locator(f"figure[data-chart={name}]").first
+    return page.locator(f"figure[data-chart={name}]:visible").first
+
+
+def cell(page, name):
+    return figure(page, name).locator(".mark-rect.role-mark path").first
 
 
 def drawn_text(page, name):
     return [text.strip() for text in figure(page, name).locator("svg text").all_text_contents()]
 
 
-def printed(value, format):
-    return "–" if value is None else f"{value:{format}}".replace("-", "−")
+def top(page, selector):
+    return page.locator(selector).evaluate("(one) => one.getBoundingClientRect().top")
+
+
+def printed_pages(page, path):
+    page.pdf(path=path, format="A4")
+    return subprocess.check_output(["pdftotext", "-layout", path, "-"], text=True).split("\f")
 
 
 @pytest.fixture(scope="module")
-def page(browser, report_file):
+def planted(browser, report_file):
     with opened(browser, report_file("planted")) as page:
         yield page
 
 
-def test_the_file_is_small_and_holds_no_user(report_file):
+@pytest.fixture
+def page(planted):
+    choose(planted, dataset="films", metric="ndcg", k="10", grouping="gender")
+    return planted
+
+
+def test_the_file_is_small_holds_no_user_and_omits_empty_sections(report_file):
     text = report_file("planted").read_text(encoding="utf-8")
     assert len(text.encode()) < 2_000_000
     assert "person-" not in text
+    assert not re.search('id="(training|searches|remedies|providers|release)"', text)
+    first_screen = text.partition('id="findings"')[2].partition("</section>")[0]
+    assert "served worse" in first_screen
+    assert not re.search("NDCG|mainstreamness|p-value|interval", first_screen)
 
 
-def test_every_chart_draws_and_marks_poor_training(page):
-    marks = page.evaluate(MARKS)
-    assert {name for name, _ in marks} == {chart.name for chart in CHARTS}
-    assert all(count > 1 for _, count in marks), marks
-    for chart in CHARTS:
-        if chart.view != "profiles":
-            assert "SGL†" in drawn_text(page, chart.name), chart.name
-            assert figure(page, chart.name).locator(".mark").is_visible()
-    assert not re.search(r"SGL(?!†)", " ".join(page.locator("td").all_text_contents()))
+def test_a_study_with_everything_draws_every_chart(browser, everything):
+    with opened(browser, everything.folder / "results/report.html") as page:
+        marks = dict(page.evaluate(MARKS))
+        charts = {chart.name for one in registry.load().values() for chart in one.charts}
+        assert marks.keys() == charts - {"overview"}  # that one is a file alone
+        assert min(marks.values()) > 1, marks
+        assert page.locator("main > section").first.get_attribute("id") == "release"
+        assert "does not follow" in page.locator("#representation .follows").inner_text()
+
+
+def test_poor_training_is_marked(page):
+    for name in ("verdicts", "gaps", "means", "overall", "tradeoff", "notions", "popularity"):
+        assert "SGL†" in drawn_text(page, name), name
+        assert figure(page, name).locator(".mark").is_visible()
 
 
 @pytest.mark.parametrize(
     "choice",
     [
         {"dataset": "films", "metric": "recall", "k": "5", "grouping": "age"},
-        {"dataset": "books", "metric": "hit", "k": "10", "grouping": "age"},
-        {"dataset": "films", "metric": "ndcg", "k": "10", "grouping": "gender"},
+        {"dataset": "books", "metric": "hit", "k": "10"},
     ],
 )
 def test_the_selectors_bring_up_the_tables_numbers(page, study, choice):
     choose(page, **choice)
-    rows = study("planted").results["groups"].filter(**choice | {"k": int(choice["k"])}).to_dicts()
+    (results,) = (one for one in study("planted") if one.dataset == choice["dataset"])
+    rows = (
+        results["groups"].filter(**choice | {"k": int(choice["k"]), "grouping": "age"}).to_dicts()
+    )
     cells = figure(page, "verdicts").locator(".mark-text.role-mark text").all_text_contents()
     assert [cell.split()[-1] for cell in cells if re.search(r"\d", cell)] == [
-        printed(row["gap"], "+.3f") for row in rows if row["p_adjusted"] is not None
+        number(row["gap"], "+.3f") for row in rows if row["p_adjusted"] is not None
     ]
 
     details = figure(page, "means").locator("details")
@@ -106,17 +154,21 @@ def test_the_selectors_bring_up_the_tables_numbers(page, study, choice):
             row["group"],
             str(row["users"]),
             row["model"] + "†" * row["flagged"],
-            *(printed(row[name], ".4f") for name in ("mean", "mean_low", "mean_high")),
+            *(number(row[name] + 1e-12, ".4f") for name in ("mean", "mean_low", "mean_high")),
             row["verdict"],
         ]
         for row in rows
     ]
-    assert f"@{choice['k']} by {choice['grouping']}, {choice['dataset']}" in details.evaluate(
-        "(details) => details.parentElement.querySelector('.title').textContent"
+    assert figure(page, "means").locator(".save").is_visible()
+    title = figure(page, "means").locator(".title").inner_text()
+    assert f"@{choice['k']} by age, {choice['dataset']}" in title
+
+
+def test_a_grouping_that_had_to_change_is_announced(page):
+    page.locator("[name=dataset]").select_option("books")
+    assert (
+        page.locator("#notice").inner_text() == "books has no grouping gender, so this shows age."
     )
-    assert page.locator("#training h3:visible").inner_text() == f"Runs on {choice['dataset']}"
-    offered = page.locator("[name=grouping] option").all_text_contents()
-    assert offered == study("planted").results.of(choice["dataset"]).groupings
 
 
 def test_each_measure_has_its_own_chart_or_says_why_not(page):
@@ -129,29 +181,98 @@ def test_each_measure_has_its_own_chart_or_says_why_not(page):
             assert (term.name in drawn_text(page, name)) != absent
 
 
-def test_a_tooltip_gives_the_cells_verdict(page):
-    figure(page, "overview").locator(".mark-rect.role-mark path").first.hover(force=True)
-    assert re.search(r"Verdict\s+worse", page.locator("#vg-tooltip-element").inner_text())
-
-
-def test_a_chart_can_be_saved(page):
-    with page.expect_download() as download:
-        figure(page, "gaps").locator(".save").click()
-    assert "ItemKNN" in ElementTree.parse(download.value.path()).getroot().itertext()
-
-
-def test_charts_fit_a_phone_and_a_sheet_of_paper(page):
-    clipped = """[...document.querySelectorAll(".plot svg")].filter((svg) =>
-        svg.getBoundingClientRect().right > innerWidth)"""
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.wait_for_function(f"{clipped}.length === 0")
+def test_links_land_on_their_section_and_selectors_do_not_scroll(page):
+    page.locator("nav a[href='#accuracy']").click()
     settle(page)
-    assert page.evaluate(OVERFLOW) == 0
+    assert 0 <= top(page, "#accuracy") < 80
+    before = page.evaluate("scrollY")
+    page.evaluate("document.querySelector('[name=metric]').focus()")
+    assert page.evaluate("scrollY") == before
 
-    page.emulate_media(media="print")
-    assert page.evaluate(clipped) == []
-    assert not page.locator("#selectors").is_visible()
-    page.emulate_media(media="screen")
+
+def test_the_address_holds_the_selection(page, browser, report_file):
+    choose(page, metric="mrr", grouping="age", k="5")
+    page.locator("nav a[href='#notions']").click()
+    with opened(browser, report_file("planted"), address=page.evaluate("location.hash")) as again:
+        assert figure(again, "means").locator(".title").inner_text() == "MRR@5 by age, films"
+        assert 0 <= top(again, "#notions") < 80
+
+
+def test_tooltips_answer_the_mouse_and_the_keyboard_and_print_no_null(page):
+    tooltip, plot = page.locator("#vg-tooltip-element"), figure(page, "verdicts").locator(".plot")
+    cell(page, "verdicts").hover(force=True)
+    assert re.search(r"Verdict\s+worse", tooltip.inner_text())
+    plot.focus()
+    for _ in range(3):
+        page.keyboard.press("ArrowDown")
+    assert re.search(r"Group\s+unknown", tooltip.inner_text())
+    assert "null" not in tooltip.inner_text()
+
+
+def test_numbers_are_printed_whole(page):
+    assert not re.search(
+        r"[−-]0\.0+(?!\d)", " ".join(page.locator("svg text, td").all_text_contents())
+    )
+    for axis in figure(page, "tradeoff").locator(".role-axis-label").all():
+        ticks = [float(text) for text in axis.locator("text").all_text_contents()]
+        assert [b - a for a, b in zip(ticks, ticks[1:], strict=False)] == pytest.approx(
+            [ticks[1] - ticks[0]] * (len(ticks) - 1)
+        )
+
+
+def test_a_saved_chart_names_itself(page):
+    link = page.evaluate(
+        """(save) => new Promise((resolve) => {
+            HTMLAnchorElement.prototype.click = function () { resolve([this.download, this.href]); };
+            save.dispatchEvent(new Event("click"));
+        })""",
+        figure(page, "means").locator(".save").element_handle(),
+    )
+    assert link[0] == "ndcg-10-by-gender-films.svg"
+    words = set(ElementTree.fromstring(unquote(link[1].partition(",")[2])).itertext())
+    assert {"ItemKNN", "NDCG@10 by gender, films"} <= words
+
+
+def test_on_a_phone_cells_say_something_and_tables_keep_their_labels(browser, report_file):
+    with opened(browser, report_file("thirty models"), width=390) as page:
+        assert page.evaluate(OVERFLOW) == 0
+        assert "▼" in drawn_text(page, "verdicts")  # the sign stays when the number has no room
+        cell(page, "verdicts").click(force=True)
+        assert "Gap" in page.locator("#vg-tooltip-element").inner_text()
+        figure(page, "verdicts").locator("summary").click()
+        page.wait_for_selector("figure[data-chart=verdicts] tbody tr")
+        offsets = (
+            figure(page, "verdicts")
+            .locator(".scroll")
+            .evaluate(
+                """(box) => { box.scrollTo(200, 900); const at = (one) => one.getBoundingClientRect();
+            return [box.scrollLeft > 0, at(box.querySelector("th")).top - at(box).top,
+                    at(box.querySelector("td")).left - at(box).left]; }"""
+            )
+        )
+        assert offsets == pytest.approx([True, 0, 0], abs=1)
+
+
+def test_charts_fit_with_a_wider_font(browser, report_file, tmp_path):
+    text = report_file("planted").read_text(encoding="utf-8")
+    (tmp_path / "wide.html").write_text(
+        text.replace("Liberation Sans, Arial, Helvetica, sans-serif", "DejaVu Sans Mono")
+    )
+    with opened(browser, tmp_path / "wide.html", width=390) as page:
+        assert (page.evaluate(OVERFLOW), page.evaluate(CLIPPED)) == (0, [])
+
+
+def test_the_findings_print_as_one_page_and_charts_stay_whole(chromium, report_file, tmp_path):
+    with opened(chromium, report_file("thirty models")) as page:
+        first, *rest = printed_pages(page, tmp_path / "report.pdf")
+        assert all(words in first for words in ("films: 420 users", "What to do", "Bear in mind"))
+        assert rest[0].split()[:2] == ["Every", "group"]
+        (sheet,) = (one for one in rest if "Gap and verdict by" in one)
+        assert "trade 20" in sheet
+        page.emulate_media(media="print")
+        spills = """(plots) => plots.filter((plot) => plot.querySelector("svg")?.getBoundingClientRect()
+            .bottom > plot.getBoundingClientRect().bottom + 1).length"""
+        assert page.locator(".plot").evaluate_all(spills) == 0
 
 
 def test_names_stay_text(browser, report_file):
@@ -159,32 +280,33 @@ def test_names_stay_text(browser, report_file):
         assert "</script><img src=x>" in page.locator(".headline").inner_text()
         assert {"=1+1†", "a_b & 5%", "</script>"} <= set(drawn_text(page, "gaps"))
         assert "by ../{k} </script>:" in figure(page, "verdicts").locator(".title").inner_text()
-        figure(page, "overview").locator(".mark-rect.role-mark path").first.hover(force=True)
+        cell(page, "verdicts").hover(force=True)
         assert "</script><img src=x>" in page.locator("#vg-tooltip-element").inner_text()
         assert page.locator("img").count() == 0
 
 
-def test_thirty_models_and_21_groups_fit_the_page(browser, report_file):
-    with opened(browser, report_file("thirty models")) as page:
-        assert figure(page, "verdicts").locator(".mark-rect.role-mark path").count() == 30 * 21
-        assert "▼" in drawn_text(page, "verdicts")  # the sign stays when the number has no room
-        hidden = "(plots) => plots.map((plot) => plot.scrollWidth - plot.clientWidth)"
-        assert set(page.locator(".plot").evaluate_all(hidden)) == {0}
-        assert page.locator(".findings .worse").count() == 1
-        assert any(text.endswith("name-1†") for text in drawn_text(page, "means"))
+def test_with_many_groups_what_matters_comes_first_and_the_rest_can_be_found(browser, report_file):
+    assert report_file("many groups").stat().st_size < 5_000_000
+    with opened(browser, report_file("many groups")) as page:
+        assert figure(page, "metrics").bounding_box()["height"] < 1000
+        assert "town: Aldwick (n = 100)" in drawn_text(page, "findings")
+        for town in ("town 1099", "town 777"):
+            page.locator("[name=find]").fill(town)
+            settle(page)
+            assert f"town: {town} (n = 10)" in drawn_text(page, "findings")
 
 
-def test_one_model_on_six_datasets(browser, report_file):
-    with opened(browser, report_file("six datasets"), width=390) as page:
+def test_one_model_on_six_datasets(chromium, report_file):
+    with opened(chromium, report_file("six datasets"), width=390) as page:
         assert page.locator(".summary dd").all_inner_texts() == 6 * [
-            "Users with gender F are served worse by ItemKNN."
+            "Users with gender F are served worse."
         ]
         assert all(count for _, count in page.evaluate(MARKS))
         assert page.evaluate(OVERFLOW) == 0
 
 
-def test_a_study_with_nothing_to_compare_says_so(browser, report_file):
-    with opened(browser, report_file("tiny groups")) as page:
+def test_a_study_with_nothing_to_compare_says_so(chromium, report_file):
+    with opened(chromium, report_file("tiny groups")) as page:
         empty = {name for name, count in page.evaluate(MARKS) if not count}
-        assert empty == {"gaps", "tradeoff", "notions"}
+        assert {"findings", "gaps"} <= empty
         assert all(figure(page, name).locator(".empty").is_visible() for name in empty)

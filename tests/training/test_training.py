@@ -249,7 +249,7 @@ from recaudit.models.itemknn import ItemKNN
 from recaudit.training.task import Task
 from recaudit.training.machine import tune_process
 
-tune_process('ItemKNN')
+tune_process('ItemKNN', torch.device('cpu'))
 torch.manual_seed(0)
 for size in (100, 20_000):
     data = Interactions.from_pairs(*torch.randint(size, (2, 3 * size)), size, size)

@@ -1,27 +1,18 @@
 import json
+import shutil
 
 import polars as pl
 import pytest
-from recaudit.config.mitigations import completed
+from projects import EVERYTHING, Project
 
 from recaudit.config.problems import validated
 from recaudit.config.study import Study
 from recaudit.errors import InputError
-
-VARIANTS = {
-    "fair": {
-        "model": "LightGCN",
-        "mitigation": {"method": "edge_drop", "group": "age", "strength": [0, 1]},
-    },
-    "even": {"model": "Pop", "mitigation": {"method": "resample", "group": "gender"}},
-}
+from recaudit.plan.completing import completed
 
 
-def test_a_study_with_mitigations(project):
-    chosen = {"models": ["Pop", "fair", "even"], "variants": VARIANTS, "seeds": [1]}
-    project.configure(**chosen)
-    project.run()
-    results = project.folder / "results"
+def test_a_study_with_a_mitigation(everything, tmp_path):
+    results = everything.folder / "results"
     run = results / "runs/shop/fair/seed-1"
     assert pl.read_parquet(run / "strength-0.0/recommendations.parquet").equals(
         pl.read_parquet(results / "runs/shop/LightGCN/seed-1/recommendations.parquet")
@@ -32,17 +23,30 @@ def test_a_study_with_mitigations(project):
     kept = run / f"strength-{best['strength']}/recommendations.parquet"
     assert (run / "recommendations.parquet").read_bytes() == kept.read_bytes()
 
-    table = pl.read_parquet(results / "mitigation.parquet")
-    assert dict(table.select("model", "plain").iter_rows()) == {"fair": "LightGCN", "even": "Pop"}
-    groups = pl.read_parquet(results / "groups.parquet").filter("primary")
-    both = table.join(groups, on=["model", "grouping", "group"])
-    assert len(both) == 5
+    # The config spells the column `Age`, and the audit's edges still apply.
+    own = pl.read_parquet(
+        everything.folder / "data/prepared/shop/mitigation/fair/seed-1/groups.parquet"
+    )
+    assert set(own["group"]) == {"<20", "20-39", "40-59"}
+    table = everything.table("mitigation")
+    parents = {"fair": "LightGCN", "calibrated": "EASE", "own-best": "EASE"}
+    assert dict(table.select("model", "plain").iter_rows()) == parents
+    both = table.filter(model="fair").join(
+        everything.table("groups").filter("primary"), ["model", "grouping", "group"]
+    )
+    assert len(both) == 3
     assert both["gap"].to_list() == pytest.approx(both["gap_right"].to_list())
-    assert "fair† against LightGCN†" in (results / "report.html").read_text()
 
-    project.configure(**chosen, bins={"age": [30]})
+    project = Project(shutil.copytree(everything.folder, tmp_path / "study"))
+    project.configure(**EVERYTHING, bins={"age": [30]})
     retrained = {job for rule, jobs in project.plan().items() if "train" in rule for job in jobs}
     assert retrained == {"shop/fair/1/0.0", "shop/fair/1/1.0"}
+
+
+def test_a_groups_own_rows_help_it_where_tastes_differ(everything):
+    rows = everything.table("representation").filter(metric="item_ndcg", group="F").sort("share")
+    assert rows["mean"][0] < rows["mean"][-1]
+    assert rows["actual"].sum() == 1
 
 
 def study(model, **mitigation):

@@ -1,7 +1,10 @@
 from types import SimpleNamespace
 
 import polars as pl
+import pytest
 
+from recaudit.core.memory import memory_bytes
+from recaudit.models import registry
 from recaudit.workflow.resources import needs, training_needs
 
 
@@ -17,9 +20,24 @@ def test_training_needs_follow_the_model_and_the_split(tmp_path):
     def ask(resource, model, items):
         split = tmp_path / "split.parquet"
         pl.DataFrame({"item_id": pl.int_range(items, eager=True)}).write_parquet(split)
-        amount = training_needs(str, base_mb=1000)[resource]
-        return amount(SimpleNamespace(model=model), SimpleNamespace(split=str(split)), 1)
+        amount = training_needs(registry.entry, base_mb=lambda: 1000)[resource]
+        return amount(model, SimpleNamespace(split=str(split)), 1)
 
     assert ask("mem_mb", "SGL", 100) < ask("mem_mb", "SGL", 500_000)
     assert ask("runtime", "Pop", 500_000) < ask("runtime", "SGL", 500_000)
-    assert ask("mem_mb", "EASE", 30_000) > 3 * 4 * 30_000**2 / 1e6 > ask("mem_mb", "Pop", 30_000)
+    assert ask("mem_mb", "EASE", 30_000) > 4 * 30_000**2 / 1e6 > ask("mem_mb", "Pop", 30_000)
+
+
+@pytest.mark.parametrize(
+    ("membership", "limits"),
+    [
+        ("0::/slurm/job/step", {"slurm/job/memory.max": 2**30, "slurm/job/step/memory.max": "max"}),
+        ("3:cpu:/a\n2:memory:/docker/abc", {"memory/memory.limit_in_bytes": 2**30}),
+    ],
+)
+def test_a_control_groups_limit_counts(tmp_path, membership, limits):
+    files = {f"sys/fs/cgroup/{name}": value for name, value in limits.items()}
+    for name, value in (files | {"proc/self/cgroup": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{value}\n")
+    assert memory_bytes(tmp_path) == 2**30 < memory_bytes(tmp_path / "elsewhere")

@@ -17,6 +17,13 @@ def test_comments_touches_moves_and_other_hardware_rerun_nothing(project):
     package = project.move_checkout()
     for source in package.rglob("*.py"):
         append(source, "\n\n# a comment\n")
+    for file, old, new in [
+        ("models/lightgcn.py", "Propagation layers.", "Layers."),
+        ("training/fitting.py", "has no training rows", "lacks training rows"),
+    ]:
+        assert old in (package / file).read_text()
+        (package / file).write_text((package / file).read_text().replace(old, new))
+    append(package / "training/progress.py", "\nEDITED = True\n")
     for path in [*project.folder.glob("*.csv"), *project.folder.glob("data/**/*.parquet")]:
         os.utime(path)
     project.configure(device="cpu")
@@ -53,7 +60,7 @@ def test_editing_a_model_reruns_it_and_what_follows(project):
 
 
 def test_editing_a_chart_reruns_only_charts(project):
-    for chart in (project.move_checkout() / "report" / "charts").glob("*.py"):
+    for chart in (project.move_checkout() / "report" / "sections").glob("*.py"):
         append(chart, "\nEDITED = True\n")
     assert set(project.plan()) == {"all", "draw_figures", "write_report"}
 
@@ -71,3 +78,44 @@ def test_changed_data_reruns_all_that_used_it(project):
 def test_dropping_a_model_reruns_the_tables_and_that_target_stops_there(project):
     project.configure(models=["LightGCN"])
     assert set(project.plan("tables")) == {"audit", "gather_tables", "tables"}
+
+
+METRIC = """
+from recaudit.metrics.base import Metric
+
+FILL = Metric("Fill", "The list's length.", lambda served, k: served.lists.lengths.astype(float))
+"""
+MODEL = """
+from recaudit.models.pop import Pop
+
+
+class Twin(Pop):
+    pass
+"""
+SECTION = """
+from recaudit.report.sections.base import Section
+
+SECTION = Section("Head count", "<p>All {{ results.users }} are here.</p>")
+"""
+
+
+def test_a_new_metric_model_or_section_is_a_file_and_a_line_and_retrains_nothing(project):
+    package, runs = project.move_checkout(), project.stamps()
+    for folder, name, code, line in [
+        ("metrics", "fill", METRIC, 'BUILT_IN["fill"] = "recaudit.metrics.fill:FILL"'),
+        ("models", "twin", MODEL, 'BUILT_IN["Twin"] = Entry("recaudit.models.twin", "CF", False)'),
+        (
+            "report/sections",
+            "heads",
+            SECTION,
+            'SECTIONS["heads"] = "recaudit.report.sections.heads:SECTION"',
+        ),
+    ]:
+        (package / folder / f"{name}.py").write_text(code)
+        append(package / folder / "registry.py", f"\n{line}\n")
+    append(package / "datasets/built_in.py", '\nBUILT_IN["another"] = {"base": "ml-1m"}\n')
+    project.configure(models=["Pop", "LightGCN", "Twin"])
+    project.run()
+    assert runs.items() < project.stamps().items()
+    assert project.table("overall").filter(model="Twin", metric="fill")["mean"].item() == 10
+    assert "All 60 are here." in (project.folder / "results/report.html").read_text()

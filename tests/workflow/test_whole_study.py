@@ -33,9 +33,10 @@ def test_seeds_run_together_keep_their_own_files(finished):
     first, second = (pl.read_parquet(runs / f"seed-{n}/recommendations.parquet") for n in (1, 2))
     assert not first.equals(second)
     for seed in (1, 2):
-        names = {path.name for path in (runs / f"seed-{seed}").iterdir()}
+        names = {path.name for path in (runs / f"seed-{seed}").glob("[!.]*")}
         assert names == {
             "recommendations.parquet",
+            "validation.parquet",
             "training.parquet",
             "user_metrics.parquet",
             "run.json",
@@ -96,7 +97,12 @@ def test_the_wheel_runs_without_the_checkout(project, tmp_path):
     (project.folder / "results" / "report.html").unlink()
 
     done = subprocess.run(
-        [sys.executable, "-c", "from recaudit.cli import main; main()", "--printshellcmds"],
+        [
+            sys.executable,
+            "-c",
+            "from recaudit.terminal.cli import main; main()",
+            "--printshellcmds",
+        ],
         cwd=project.folder,
         env=os.environ | {"PYTHONPATH": str(tmp_path / "site")},
         capture_output=True,
@@ -104,7 +110,7 @@ def test_the_wheel_runs_without_the_checkout(project, tmp_path):
     )
 
     assert done.returncode == 0, done.stderr
-    assert f"{tmp_path}/site/recaudit/steps/__main__.py" in done.stderr
+    assert f"{tmp_path}/site/recaudit/workflow/steps/__main__.py" in done.stderr
     assert "2 of 2 steps" in done.stderr
     assert (project.folder / "results" / "report.html").exists()
 
@@ -125,3 +131,13 @@ def test_the_lock_the_package_and_the_conda_environment_agree(empty):
     for_jobs = {Requirement(line).name for line in package["dependencies"]}
     for_jobs -= {"snakemake", "snakemake-executor-plugin-slurm"}
     assert for_jobs <= {Requirement(line).name for line in conda}
+
+
+def test_every_column_is_documented(everything):
+    page = (everything.checkout / "docs" / "outputs.md").read_text("utf-8")
+    sections = dict(re.findall(r"### ([\w ]+)\n(.*?)(?=\n##|\Z)", page, re.S))
+    for path in (everything.folder / "results").glob("*.parquet"):
+        described = re.findall(r"`(\w+)`", sections[path.stem] + sections["Shared columns"])
+        bare = {re.sub("_(low|high)$", "", name) for name in pl.read_parquet_schema(path)}
+        assert bare <= set(described), path.stem
+        assert path.with_suffix(".csv").exists()

@@ -26,6 +26,7 @@ class TopLists:
         return np.count_nonzero(self.items >= 0, axis=1)
 
     def only(self, rows: NDArray[np.integer] | slice) -> Self:
+        """These users, given in rising order."""
         if not isinstance(rows, slice) and len(rows) == len(self.items):
             return self
         scores = None if self.scores is None else self.scores[rows]

@@ -76,7 +76,9 @@ def _workbook(source: io.BytesIO) -> TypedTable:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        sheet = CalamineWorkbook.from_filelike(source).get_sheet_by_index(0)
+        sheet = CalamineWorkbook.from_filelike(source, load_merged_cells=False).get_sheet_by_index(
+            0
+        )
         rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise ValueError(error) from error
@@ -121,7 +123,7 @@ def to_series(column: Any) -> pl.Series:
     if hasattr(column, "iloc"):
         if column.dtype == "category":
             names = [_text(value) for value in column.cat.categories]
-            kind = pl.Enum(dict.fromkeys(names)) if column.cat.ordered else pl.String
+            kind = pl.Enum(list(dict.fromkeys(names))) if column.cat.ordered else pl.String
             codes = pl.Series(column.cat.codes.to_numpy())
             return pl.Series(names, dtype=kind).gather(codes.set(codes < 0, None))
         if column.dtype.name.startswith(("period", "interval")) or column.dtype == object:

@@ -13,7 +13,7 @@ from scipy import sparse
 from recaudit.core.numba_cache import compiled_once
 from recaudit.datasets.top_lists import TopLists
 
-_OVERLAP_WEIGHT = 3.0  # against an item's worth; it makes a strength of 0.5 a mild trade
+_OVERLAP_WEIGHT = 1.35  # against an item's worth; at 0.5, MovieLens 1M loses under 3% on validation
 _HALF_WORTH_RANK = 8
 
 
@@ -81,7 +81,7 @@ def _match(
             for at, item in enumerate(candidates):
                 if stage_of[at] == stage:
                     out[user, place], place = item, place + 1
-        for items in (own, candidates[:length]):
-            for item in items:
-                for entry in range(starts[item], starts[item + 1]):
-                    wanted[labels[entry]] = have[labels[entry]] = 0
+        for item in own:
+            wanted[labels[starts[item] : starts[item + 1]]] = 0
+        for item in out[user, :taken]:
+            have[labels[starts[item] : starts[item + 1]]] = 0

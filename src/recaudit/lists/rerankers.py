@@ -64,7 +64,8 @@ def fill(lists: TopLists, material: Material, strength: float) -> TopLists:
     short = np.flatnonzero(lists.lengths < depth)
     short = short[np.argsort(seen[short], kind="stable")]  # a busy user needs more candidates
     for users in np.array_split(short, 1 + len(short) // _USERS_AT_ONCE) if len(short) else ():
-        offered, own = popular[: depth + seen[users[-1]]], lists.only(users).matrix(depth)
+        offered = popular[: depth + seen[users[-1]]]
+        own = TopLists(lists.items[users], lists.names).matrix(depth)
         for part in np.array_split(np.arange(len(users)), 1 + len(users) * len(offered) // 2**22):
             rows, pool = np.repeat(part, len(offered)), np.tile(offered, len(part))
             taken = entries_at(holdout.seen, users[rows], pool) + entries_at(own, rows, pool)

@@ -20,7 +20,7 @@ from recaudit.ops.mlp import MLP
 from recaudit.ops.sparse import Sparse
 
 
-class Tower(nn.Module):
+class RowTower(nn.Module):
     """MLP(W r), for r a row of the interaction matrix."""
 
     def __init__(self, matrix: Sparse, sizes: list[int]) -> None:
@@ -65,8 +65,8 @@ class DMF(NeuralRecommender):
         super().__init__(train, settings)
         user_sizes = [settings.user_embedding_size, *settings.user_hidden_size_list]
         item_sizes = [settings.item_embedding_size, *settings.item_hidden_size_list]
-        self.user_tower = Tower(train.history, user_sizes)
-        self.item_tower = Tower(train.audience, item_sizes)
+        self.user_tower = RowTower(train.history, user_sizes)
+        self.item_tower = RowTower(train.audience, item_sizes)
 
     def loss(self, batch: Batch) -> Loss:
         users, items = batch.pairs()

@@ -19,7 +19,7 @@ from recaudit.ops.sparse import Sparse
 _NODES_AT_ONCE = 4096
 
 
-class Tower(nn.Module):
+class NeighbourTower(nn.Module):
     """ReLU(max-pool(convolution(embeddings of a node's neighbours)))"""
 
     neighbours: Tensor
@@ -93,8 +93,8 @@ class NNCF(NeuralRecommender):
         super().__init__(train, settings)
         self.user_embeddings = small_normal(self.n_users, settings.ui_embedding_size)
         self.item_embeddings = small_normal(self.n_items, settings.ui_embedding_size)
-        self.user_tower = Tower(train.history, settings)
-        self.item_tower = Tower(train.audience, settings)
+        self.user_tower = NeighbourTower(train.history, settings)
+        self.item_tower = NeighbourTower(train.audience, settings)
         self.widths = [
             settings.ui_embedding_size,
             *[settings.windows * settings.num_conv_kernel] * 2,

@@ -12,7 +12,7 @@ from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.settings import Training, between, setting, tuned
 from recaudit.ops.contrast import weighted_logsumexp
 from recaudit.ops.graph import layer_mean, normalised_adjacency, without_edges
-from recaudit.ops.lookup import distinct, row_products, rows
+from recaudit.ops.lookup import distinct, rows
 from recaudit.ops.rowwise import normalise
 from recaudit.ops.sparse import Sparse
 
@@ -85,8 +85,9 @@ class SGL(GraphRecommender):
 
     def _info_nce(self, first: Tensor, in_first: Tensor, second: Tensor, ids: Tensor) -> Tensor:
         """Σ_a −z¹_a·z²_a/τ + log Σ_b exp(z¹_a·z²_b/τ), each distinct a weighted by its count."""
-        found, places = distinct(in_first, len(first))
+        found, places = distinct(ids, len(second))
         counts = first.new_zeros(len(found)).index_add_(0, places, first.new_ones(len(places)))
-        anchors = rows(first, found) / self.settings.ssl_tau
-        agreement = row_products(anchors, places, second, ids).sum()
+        row_of = ids.new_zeros(len(second)).scatter_(0, ids, in_first)
+        anchors = rows(first, row_of.index_select(0, found)) / self.settings.ssl_tau
+        agreement = (anchors * rows(second, found)).sum(1) @ counts
         return weighted_logsumexp(anchors, counts, second) - agreement

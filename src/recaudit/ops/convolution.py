@@ -15,8 +15,11 @@ from recaudit.ops.vectors import Width, add_scaled, full, load, store, where_les
 def pooled_convolution(table: Tensor, sequences: Tensor, filters: nn.Conv1d, pool: int) -> Tensor:
     """ReLU(max_pool1d(filters(table[sequences]), pool)), as sequences x windows x filters."""
     if not in_registers(filters.weight[:, 0, 0]):
-        convolved = filters(rows(table, sequences.flatten()).unflatten(0, sequences.shape).mT)
-        return nn.functional.max_pool1d(convolved, pool).relu().transpose(1, 2)
+        (taps,), vectors = filters.kernel_size, rows(table, sequences.flatten())
+        spans = vectors.unflatten(0, sequences.shape).unfold(1, taps, 1).flatten(2)
+        spans = spans[:, : spans.shape[1] // pool * pool]
+        convolved = nn.functional.linear(spans, filters.weight.flatten(1), filters.bias)
+        return convolved.unflatten(1, (-1, pool)).max(2).values.relu()
     # Convolution is linear, so each distinct embedding meets each tap of the filters only once.
     ids, places = distinct(sequences.flatten(), len(table))
     n_filters, _, n_taps = filters.weight.shape

@@ -26,11 +26,10 @@ def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
     return _PairDots.apply(table.contiguous(), left, right)
 
 
-def gathered_dots(left: Tensor, left_ids: Tensor, right: Tensor, right_ids: Tensor) -> Tensor:
-    """The same between two tables, in plain torch and outside autograd."""
-    out = left.new_empty(len(left_ids))
-    for first, second, part in _in_parts(left, left_ids, right_ids, out):
-        torch.sum(left.index_select(0, first).mul_(right.index_select(0, second)), 1, out=part)
+def _gathered_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
+    out = table.new_empty(len(left))
+    for first, second, part in _in_parts(table, left, right, out):
+        torch.sum(table.index_select(0, first).mul_(table.index_select(0, second)), 1, out=part)
     return out
 
 
@@ -120,7 +119,7 @@ class _PairDots(torch.autograd.Function):
     def forward(ctx: Any, table: Tensor, left: Tensor, right: Tensor) -> Tensor:
         ctx.save_for_backward(table, left, right)
         if not in_registers(table):
-            return gathered_dots(table, left, table, right)
+            return _gathered_dots(table, left, right)
         out, size = table.new_empty(len(left)), table.shape[1]
         shared(row_kernels.pair_dots, len(out) * size, table, left, right, out, width(size))
         return out

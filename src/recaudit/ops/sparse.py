@@ -11,7 +11,6 @@ from torch.nn.functional import embedding_bag
 
 from recaudit.ops import row_kernels
 from recaudit.ops.jit import compiled, in_registers, kernel
-from recaudit.ops.lookup import gathered_dots
 from recaudit.ops.threads import shared
 from recaudit.ops.vectors import width
 
@@ -49,7 +48,11 @@ class Sparse:
         return torch.arange(self.n_rows, device=self.starts.device)
 
     def entry_rows(self) -> Tensor:
-        return torch.repeat_interleave(self.starts.diff(), output_size=len(self.columns))
+        if (rows := self._known.get("rows")) is None:
+            rows = torch.repeat_interleave(self.starts.diff(), output_size=len(self.columns))
+            if not compiled(rows):  # a GPU asks at every step
+                self._known["rows"] = rows
+        return rows
 
     def with_values(self, values: Tensor) -> Self:
         other = replace(self, values=values.contiguous(), symmetric=False)
@@ -59,7 +62,7 @@ class Sparse:
     def of_rows(self, numbers: Tensor) -> Tensor:
         """For each entry, its row's number. Outside autograd."""
         if not compiled(numbers):
-            return numbers.repeat_interleave(self.starts.diff(), output_size=len(self.columns))
+            return numbers.index_select(0, self.entry_rows())
         out = numbers.new_empty(len(self.columns))
         _fill_rows(self.starts, numbers.contiguous(), out)
         return out
@@ -67,10 +70,11 @@ class Sparse:
     def transposed(self) -> "Sparse":
         if (known := self._known.get("transposed")) is None:
             columns, order = self.columns.sort(stable=True)
-            rows = self.of_rows(self.all_rows().int()).index_select(0, order)
+            rows = torch.repeat_interleave(self.starts.diff().int(), output_size=len(order))
+            rows = rows.index_select(0, order)
             shape = (self.n_columns, self.n_rows)
-            known = Sparse.from_sorted(columns, rows, self.values[:0], shape), order
-            if not compiled(order):  # a GPU asks at every step
+            known = Sparse.from_sorted(columns, rows, self.values[:0], shape), order.int()
+            if not compiled(order):
                 self._known["transposed"] = known
         return known[0].with_values(self.values.index_select(0, known[1]))
 
@@ -156,7 +160,7 @@ def _work(matrix: Sparse, x: Tensor, rows: Tensor) -> int:
 
 def _entry_dots(matrix: Sparse, left: Tensor, right: Tensor) -> Tensor:
     if not in_registers(left):
-        return gathered_dots(left, matrix.entry_rows(), right, matrix.columns)
+        return torch.sparse.sampled_addmm(matrix.to_torch(), left, right.T, beta=0).values()
     out = left.new_empty(len(matrix.columns))
     tables = left.contiguous(), right.contiguous()
     arguments = matrix.starts, matrix.columns, *tables, out, width(left.shape[1])
@@ -187,7 +191,7 @@ class _RowSums(torch.autograd.Function):
     def forward(ctx: Any, matrix: Sparse, values: Tensor) -> Tensor:
         ctx.matrix = matrix
         if not compiled(values):
-            return values.new_zeros(matrix.n_rows).index_add_(0, matrix.entry_rows(), values)
+            return matrix.to_torch() @ values.new_ones(matrix.n_columns)
         out = values.new_zeros(matrix.n_rows)
         _sum_rows(matrix.starts, values, out)
         return out

@@ -13,6 +13,14 @@ from recaudit.report.results import Results, Row
 from recaudit.report.wording import count, estimate, listing, percent, several, who
 
 _RERANKERS = {"miscalibration": "calibrate", "popularity_lift": "popularity"}
+_GAPS = {
+    "too few": "there are too few users to tell",
+    "no clear change": "the gap shows no clear change",
+    "widened": "the gap widens",
+    "levelling down": "the gap narrows only because other users lose",
+    "reversed": "the gap turns round",
+    "narrowed": "the gap narrows",
+}
 _MOST_GROWTH = 100  # beyond this many times the users, the estimate means nothing
 
 
@@ -38,7 +46,8 @@ def for_gap(results: Results, row: Row) -> Step:
             _rerank(results, model, "fill"),
         )
     poor = results["overall"].filter(
-        "flagged", pl.col("model").is_in([n for n in pooled if not roles[n].tuned])
+        "flagged",
+        pl.col("model").is_in([n for n in pooled if roles[n].trained and not roles[n].tuned]),
     )
     if poor.height:
         return Step(
@@ -53,6 +62,10 @@ def for_gap(results: Results, row: Row) -> Step:
         return Step(
             "Models differ for this group, so try giving each group its best one.",
             _variant(results, "best-per-group", {"rerank": settings}),
+        )
+    if row["better_under"]:
+        return Step(
+            f"Serve this group from {row['better_under']}, under which its gap is narrower, if its own scores there are no lower."
         )
     if causes.get(HISTORY, 0) >= 0.5:
         return Step(
@@ -84,7 +97,7 @@ def for_harm(results: Results, row: Row) -> Step | None:
     if method is None:
         return Step("Nothing that recaudit offers aims at this.")
     if fared := how_remedies_fared(results, row):
-        return Step(f"Weigh what was tried: {fared}")
+        return Step(f"Weigh what was tried. {fared}")
     scores = (
         results["overall"].filter(metric=results.primary, k=results.k).sort("mean", descending=True)
     )
@@ -141,11 +154,16 @@ def how_remedies_fared(results: Results, row: Row) -> str | None:
     rows = results["remedies"].filter(
         metric=row["metric"], grouping=row["grouping"], group=row["group"]
     )
-    clauses = [
-        f"{one['model']}, {one['outcome']}" + f" ({one['harm']})" * bool(one["harm"])
-        for one in rows.iter_rows(named=True)
-    ]
+    clauses = [_fared(one) for one in rows.iter_rows(named=True)]
     return _plainly(several(clauses, 4)) + "." if clauses else None
+
+
+def _fared(row: Row) -> str:
+    """With its first harm alone, as `remedy_lines` has them all."""
+    parts = [f"{row['model']}: {_GAPS[row['outcome'] or 'too few']}"]
+    if row["verdict"] == "better" and row["plain_mean"]:
+        parts.append(f"their result improves by {percent(row['mean_change'] / row['plain_mean'])}")
+    return listing(parts) + (f", but it {row['harm'].partition(';')[0]}" if row["harm"] else "")
 
 
 def remedy_lines(results: Results, plain: bool = False) -> list[str]:
@@ -172,9 +190,9 @@ def remedy_lines(results: Results, plain: bool = False) -> list[str]:
             .sort("plain_gap")
         )
         if results.context.roles[row["model"]].remedy.columns and gaps.height:  # type: ignore[union-attr]
-            effect = f"the gap of {who(gaps.row(0, named=True))}, {gaps['outcome'][0]}; it {effect}"
+            effect = f"{effect}, and for {who(gaps.row(0, named=True))} {_GAPS[gaps['outcome'][0]]}"
         harm = f"Harm: it {row['harm']}." if row["harm"] else "No harm was measured."
-        lines.append(f"{row['model']}, beside {row['plain']}: {effect}. {harm}")
+        lines.append(f"{row['model']}, beside {row['plain']}, {effect}. {harm}")
     return [_plainly(line) for line in lines] if plain else lines
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -11,17 +11,27 @@ from recaudit.report.chart import Chart
 from recaudit.report.figures import best_model
 from recaudit.report.results import Results, distinct
 
+_MOST_BYTES = 3_500_000  # for all datasets; the scripts take another million
 _MOST_ROWS = 8000  # of a view, beside those of the primary metric
 _MOST_PRIMARY_ROWS = 12_000
 
 
-def payload(results: Results, charts: Iterable[Chart], datasets: int) -> dict[str, Any]:
+def payload(results: Results, charts: Sequence[Chart], datasets: int) -> dict[str, Any]:
+    """With fewer and fewer of the groups that matter least, until it fits."""
+    for divisor in (1, 1.5, 2.5, 4, 8):
+        found = _payload(results, charts, datasets * divisor)
+        if len(json.dumps(found, separators=(",", ":"))) * datasets <= _MOST_BYTES:
+            break
+    return found
+
+
+def _payload(results: Results, charts: Sequence[Chart], divisor: float) -> dict[str, Any]:
     views: dict[Any, pl.DataFrame] = {}
     read: dict[Any, set[str]] = {}
     described = {}
     for chart in charts:
         if chart.view not in views:
-            views[chart.view] = _bearable(chart.view(results), results, datasets)
+            views[chart.view] = _bearable(chart.view(results), results, divisor)
         spec = chart.spec(views[chart.view])
         wanted = {
             *re.findall(r"\w+", json.dumps({**spec, "config": None})),
@@ -43,6 +53,7 @@ def payload(results: Results, charts: Iterable[Chart], datasets: int) -> dict[st
     return {
         "name": results.dataset,
         "charts": described,
+        "grouping": results.ranks["grouping"][0],
         "groupings": results.groupings,
         "groups": results.ranks.height,
         "lengths": distinct(results["overall"]["k"]),
@@ -56,16 +67,16 @@ def payload(results: Results, charts: Iterable[Chart], datasets: int) -> dict[st
     }
 
 
-def _bearable(view: pl.DataFrame, results: Results, datasets: int) -> pl.DataFrame:
+def _bearable(view: pl.DataFrame, results: Results, divisor: float) -> pl.DataFrame:
     """Past a limit, keep the groups that matter most. The primary metric has a limit of its own."""
     if "rank" not in view.columns:
         return view
 
     def within(rows: pl.DataFrame, most: int) -> pl.Expr:
-        first_out = rows["rank"].sort().slice(most // datasets, 1)
+        first_out = rows["rank"].sort().slice(int(most / divisor), 1)
         return pl.col("rank") < max(first_out[0], 3) if len(first_out) else pl.lit(True)
 
-    kept = within(view, _MOST_ROWS * (1 + ("models" in view.columns)))
+    kept = within(view, _MOST_ROWS)
     if {"metric", "k"} <= set(view.columns) and view["metric"].n_unique() > 1:
         primary = (pl.col("metric") == results.primary) & (pl.col("k") == results.k)
         kept |= primary & within(view.filter(primary), _MOST_PRIMARY_ROWS)

@@ -5,6 +5,7 @@ import logging
 import sys
 import time
 from contextlib import redirect_stderr, suppress
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -66,6 +67,8 @@ def run_quietly(arguments: list[str]) -> None:
             said.truncate(0)
         if said.getvalue():
             sys.exit(said.getvalue().strip().splitlines()[-1].replace("snakemake", "recaudit", 1))
+        for path in parsed.configfile or ():
+            Path(path).stat()  # Snakemake would end in a traceback
         succeeded = args_to_api(parsed, parser)
     except Exception as error:
         sys.exit(f"error: {error}")

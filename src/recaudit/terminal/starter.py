@@ -164,8 +164,12 @@ def _groupings(users: _Look) -> list[str]:
 
 
 def _late_day(events: _Look) -> str | None:
-    column = events.rows.get_column(events.keys.get("time", ""), default=None)
-    late = None if column is None else times.dates(column, None).quantile(1 - _TESTED_SHARE)
+    if "time" not in events.keys:
+        return None
+    reader = Reader(TableFile(path=events.path), [events.keys["time"]])
+    blocks = reader.blocks({"time": events.keys["time"]})
+    seconds = pl.concat(times.dates(block["time"].gather_every(10), None) for block in blocks)
+    late = seconds.quantile(1 - _TESTED_SHARE)
     return None if late is None else datetime.fromtimestamp(late, UTC).date().isoformat()
 
 

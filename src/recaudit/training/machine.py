@@ -48,9 +48,9 @@ def explained_shortage() -> Iterator[None]:
         ) from error
 
 
-def tune_process(model: str) -> None:
+def tune_process(model: str, device: torch.device) -> None:
     """The job's cores go to our threads for a built-in model, and to torch's for any other."""
-    if model in BUILT_IN:
+    if model in BUILT_IN and device.type == "cpu":
         use_threads(int(os.environ.get("OMP_NUM_THREADS") or torch.get_num_threads()))
         torch.set_num_threads(1)
     # Adam's moments for rarely seen rows decay into subnormal numbers, which are slow.

@@ -1,7 +1,7 @@
 """Recording a training step as a CUDA graph, since launching small kernels outlasts running them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 
 import torch
@@ -19,10 +19,11 @@ class Replay:
 
     def run(self, step: Callable[[Batch], None], batches: Iterable[Batch]) -> None:
         """Each epoch records anew, as a model may draw other graphs for it."""
-        slots = None
-        with self._on_own_stream():
+        slots, batches = None, list(batches)
+        small = len(batches[0].users) <= _MOST_ROWS
+        with self._on_own_stream() if small else nullcontext():
             for number, batch in enumerate(batches):
-                if number == 1 and len(batch.users) <= _MOST_ROWS:  # the first loads the kernels
+                if number == 1 and small:  # the first loads the kernels
                     slots = Batch(*(column.clone() for column in batch))
                     self._record(step, slots)
                 if self._graph and slots and slots.users.shape == batch.users.shape:

@@ -154,8 +154,8 @@ def last_words(log: Path) -> str:
     text = log.read_text(encoding="utf-8", errors="replace").strip() if log.exists() else ""
     if stated := re.search(r"^error: (.*)", text, re.MULTILINE | re.DOTALL):
         return stated[1]
-    if "Traceback (most recent call last)" in text:
-        return text.splitlines()[-1]
+    if raised := re.findall(r"^Traceback.*\n(?:[ \t].*\n)+(.*)", text, re.MULTILINE):
+        return str(raised[-1])
     return (
         "the job stopped with no message; it may have been cancelled, or run out of memory or disk"
     )

@@ -1,6 +1,7 @@
 """Telling Snakemake which jobs their receipts show to be stale, and clearing out old summaries."""
 
 import json
+import os
 import sys
 from contextlib import suppress
 from functools import cache
@@ -64,6 +65,8 @@ def sweep(workflow: Any, results: Path) -> None:
                 if not any(rule.is_producer(output) for rule in workflow.rules)
             ]
             written = [pair for output in unwanted for pair in receipt.outputs[output].items()]
+            for output in filter(os.path.isdir, unwanted):
+                Path(output, ".snakemake_timestamp").unlink(missing_ok=True)
             for file, checksum in written:
                 if Path(file).is_relative_to(results) and receipts.content(file) == checksum:
                     _remove(Path(file), results)

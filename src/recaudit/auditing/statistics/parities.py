@@ -97,7 +97,7 @@ def wasserstein(steps: Floats, ranks: Ints, grouping: Grouping, seed: int) -> Pa
     shape = (len(grouping.groups), len(steps) + 1)
     counts = sparse.coo_array((np.ones(len(ranks)), (grouping.codes, ranks)), shape).tocsr()
     known, sizes = grouping.sizes[grouping.named].sum(), grouping.sizes
-    everyone = ((grouping.named @ counts).cumsum() / known)[:-1]
+    everyone = ((grouping.named @ counts).cumsum() / max(known, 1))[:-1]
     # F_group - F_others = (F_group - F_all) * all / others
     areas = [
         np.abs(counts[[at]].toarray()[0].cumsum()[:-1] / size - everyone) @ steps

@@ -54,6 +54,8 @@ def changes(board: Scoreboard, release: Release) -> pl.DataFrame:
         )
     for candidate in distinct:
         members = candidate.members
+        if any(_is_a_group(members, one) for one in evidence.groupings):
+            continue
         grouping = Grouping(
             SEGMENT, [candidate.text, "rest"], (~members)[search.confirming].astype(np.int32)
         )
@@ -70,6 +72,10 @@ def changes(board: Scoreboard, release: Release) -> pl.DataFrame:
         tolerance=release.tolerance,
         strict=release.strict,
     )
+
+
+def _is_a_group(members: np.ndarray, grouping: Grouping) -> bool:
+    return np.array_equal(members, grouping.codes == grouping.codes[members.argmax()])
 
 
 def _judged(

@@ -75,9 +75,13 @@ def _dots(base: alt.Chart, along: str, columns: list[str]) -> list[Any]:
 
 
 def _notions(base: alt.Chart, view: pl.DataFrame) -> Any:
-    noise = base.mark_rule(strokeWidth=7, color="#dfe4ea").encode(
-        x="random_low:Q", x2="random_high:Q", y=rows("model")
-    )
+    # A notion with no range under random labels gets one of no length.
+    ends = {
+        end: f"isValid(datum.random_{end}) ? datum.random_{end} : datum.value"
+        for end in ("low", "high")
+    }
+    noise = base.transform_calculate(**ends).mark_rule(strokeWidth=7, color="#dfe4ea")
+    noise = noise.encode(x="low:Q", x2="high:Q", y=rows("model"))
     layers = [noise, *_dots(base, "model", ["value", "history", "random"])]
     return panels(layers, "label", columns=4, gutter=label_width(view["model"]))
 

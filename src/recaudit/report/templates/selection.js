@@ -22,6 +22,7 @@ function offer(wanted) {
   const changed = [];
   for (const name of SHARED) {
     controls[name].replaceChildren(...choices[name].map(([value, text]) => new Option(text, value)));
+    if (name === "grouping") controls.grouping.value = dataset.grouping; // that of the leading finding
     if (choices[name].some(([value]) => value === String(wanted[name]))) controls[name].value = wanted[name];
     else if (wanted[name] && name !== "k") changed.push(`${dataset.name} has no ${name} ${wanted[name]}, so this shows ${controls[name].value}.`);
   }

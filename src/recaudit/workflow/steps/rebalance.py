@@ -17,7 +17,7 @@ from recaudit.metrics.scoring import lengths_for, score_users
 from recaudit.models import registry
 from recaudit.training.evaluation import Evaluation
 from recaudit.training.fitting import Trainer, final_task
-from recaudit.training.machine import tune_process
+from recaudit.training.machine import choose_device, tune_process
 from recaudit.training.rebalancing import rebalanced
 from recaudit.training.settings import Representation
 from recaudit.training.tensor_split import Split
@@ -39,7 +39,7 @@ def run(
     trials: list[Path],
     scores: Path,
 ) -> None:
-    tune_process(model)
+    tune_process(model, choose_device("cpu"))
     holdout, data = read_holdout(split, repeats), Split.read(split, repeats=repeats)
     members = groupings.from_frame(read(groups).filter(grouping=grouping), holdout.users)
     if not members:

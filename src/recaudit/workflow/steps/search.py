@@ -39,8 +39,8 @@ def run(
     fingerprint: str,
     trials: Path,
 ) -> None:
-    tune_process(model)
-    model_class, data = registry.load(model), Split.read(split, choose_device(device), repeats)
+    tune_process(model, where := choose_device(device))
+    model_class, data = registry.load(model), Split.read(split, where, repeats)
     task, typed = (
         validation_task(data, evaluation.negatives, seed),
         TypeAdapter(model_class.Settings),

@@ -50,8 +50,7 @@ def run(
 ) -> None:
     """`groups` holds the one grouping that `mitigation` balances."""
     started = time.perf_counter()
-    tune_process(model)
-    where = choose_device(device)
+    tune_process(model, where := choose_device(device))
     model_class = registry.load(model)
     tuned = winner(read_trials(trials)).settings if trials else {}
     chosen = TypeAdapter(model_class.Settings).validate_python(settings | tuned)

@@ -1,7 +1,7 @@
 import pytest
 
+from recaudit.core import fingerprint
 from recaudit.errors import InputError
-from recaudit.workflow import digests
 
 
 @pytest.fixture
@@ -13,9 +13,9 @@ def digest(tmp_path, monkeypatch):
     def after(**files):
         for module, source in files.items():
             (tmp_path / f"{module.replace('__', '/')}.py").write_text(source)
-        digests._read.cache_clear()
-        digests._file_of.cache_clear()
-        return digests.code_digest(["mine.model"])
+        fingerprint._read.cache_clear()
+        fingerprint._locate.cache_clear()
+        return fingerprint.code_digest(["mine.model"])
 
     return after
 

@@ -1,0 +1,144 @@
+"""The `recaudit` command, on the example of docs/audit-your-system.md."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+import yaml
+from polars.testing import assert_frame_equal
+from projects import ROOT, Project
+
+import recaudit
+
+EXAMPLE = ROOT / "examples/event-log"
+
+
+@pytest.fixture(scope="module")
+def audited(tmp_path_factory):
+    made = shutil.ignore_patterns("data", "results", "logs", ".snakemake")
+    project = Project(
+        shutil.copytree(EXAMPLE, tmp_path_factory.mktemp("log") / "films", ignore=made)
+    )
+    subprocess.run([sys.executable, "invent.py"], cwd=project.folder, check=True)
+    (project.folder / "terminal.txt").write_text(project.recaudit())
+    return project
+
+
+@pytest.fixture
+def films(audited, tmp_path):
+    return Project(shutil.copytree(audited.folder, tmp_path / "films"))
+
+
+def shown_in(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
+
+
+def test_the_guide_shows_the_examples_config_and_output(audited):
+    assert (EXAMPLE / "config.yaml").read_text() in shown_in("audit-your-system.md", "yaml")
+    terminal = (audited.folder / "terminal.txt").read_text()
+    assert shown_in("audit-your-system.md", "text")[0] in terminal
+    assert len(terminal.splitlines()) < 50
+    assert audited.table("segments")["segment"].to_list()[-1] == "country ES and device tv"
+    assert "plan free are served worse" in audited.recaudit()  # also when nothing is stale
+
+
+def test_the_advice_runs_as_written_and_removes_the_cause(films):
+    advice = re.findall(r"^      (\w+: .*)$", (films.folder / "terminal.txt").read_text(), re.M)
+    (films.folder / "next.yaml").write_text("\n".join(advice))
+    films.recaudit("tables", "--configfile", "config.yaml", "next.yaml")
+    parts = films.table("causes").filter(group="free", cause="no list or a short one")
+    assert dict(parts.select("model", "part").rows()) == {
+        "v1": pytest.approx(-0.07, abs=0.01),
+        "v1-fill": 0,
+    }
+
+
+def test_the_release_check_fails_twice_and_still_writes_everything(films):
+    for name, language in ("release.yaml", "yaml"), ("ci.sh", "sh"):
+        assert (EXAMPLE / name).read_text() in shown_in("release-check.md", language)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "GITHUB_STEP_SUMMARY": "comment.md"}
+    for _ in range(2):
+        done = subprocess.run(
+            ["sh", "ci.sh"], cwd=films.folder, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 1
+        assert shown_in("release-check.md", "text")[0] in done.stderr
+    assert (films.folder / "comment.md").read_text().startswith("### Release check: failed")
+    assert 'id="release"' in (films.folder / "results/report.html").read_text()
+    assert films.table("changes").filter("fails")["group"].to_list() == ["60+"]
+    lenient = [
+        "--configfile",
+        "config.yaml",
+        "release.yaml",
+        "--config",
+        "release={tolerance: 0.6}",
+    ]
+    assert "Release check: passed" in films.recaudit("check", *lenient)
+
+
+def test_frames_give_the_workflows_tables(audited):
+    events = pl.read_parquet(audited.folder / "events/*/*.parquet")
+    late = pl.col("at") >= pl.datetime(2026, 9, 1)
+    found = recaudit.audit(
+        {"v1": pl.read_parquet(audited.folder / "v1.parquet").rename({"items": "sku"})},
+        events.filter(late),
+        pl.read_csv(audited.folder / "people.csv"),
+        train=events.filter(~late),
+        items=pl.read_csv(audited.folder / "catalogue.csv"),
+        groups=["gender", "age", "plan"],
+        columns={"user": "customer", "item": "sku", "birth_date": "born", "age_on": "2026-09-01"}
+        | {"categories": "genres", "provider": "studio"},
+        dataset="films",
+    )
+    for name, table in found.tables.items():
+        keep = ~pl.col("stage").is_in(["period"]) if name == "data" else pl.lit(True)
+        assert_frame_equal(table.filter(keep), audited.table(name).filter(keep))
+
+
+def test_init_writes_a_config_that_needs_only_the_date(films):
+    (films.folder / "config.yaml").unlink()
+    files = ["events", "people.csv", "catalogue.csv", "v1.parquet"]
+    films.recaudit("init", *files)
+    text = (films.folder / "config.yaml").read_text()
+    assert "already there" in films.recaudit("init", *files, status=1)
+    assert "test_from" in films.recaudit(status=1)
+    (films.folder / "config.yaml").write_text(text.replace("YYYY-MM-DD", "2026-09-01"))
+    assert "plan" in yaml.safe_load(text)["groups"]
+    assert "plan free are served worse" in films.recaudit("tables")
+
+
+def test_outcomes_need_no_lists(empty):
+    rows = [f"{n},{'ab'[n % 2]},{n % 7 + 5 * (n % 2)}\n" for n in range(200)]
+    (empty.folder / "clicks.csv").write_text("user_id,plan,clicks\n" + "".join(rows))
+    source = {"outcomes": {"path": "clicks.csv", "measures": ["clicks"]}}
+    empty.configure(sources={"shop": source}, groups=["plan"])
+    assert "Users with plan a are served worse" in empty.recaudit()
+    assert (empty.folder / "results/report.html").exists()
+
+
+def test_help_version_and_failures_are_short(films):
+    assert len(films.recaudit("--help").splitlines()) < 25
+    assert films.recaudit("--version").startswith("recaudit 0.")
+    assert "rule all" not in films.recaudit("--configfile", "absent.yaml", status=1)
+    with (films.folder / "people.csv").open("a") as people:
+        people.write("1,2\n")
+    cause, log = films.recaudit(status=1).strip().splitlines()
+    assert "people.csv, line 5002" in cause
+    assert log.endswith("logs/assign_groups/films.log")
+    assert "Building DAG" in films.recaudit("--verbose", status=1)
+
+
+def test_a_home_that_cannot_be_written_to(films, monkeypatch):
+    (films.folder / "results/report.html").unlink()
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv(
+        "HOME", str(films.folder / "people.csv")
+    )  # not even root can write under a file
+    films.recaudit()
+    assert (films.folder / "results/report.html").exists()
