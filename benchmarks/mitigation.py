@@ -25,10 +25,10 @@ from recaudit.training.tensor_split import Split
 
 folder, grouping, *models = sys.argv[1:]
 torch.set_num_threads(1)
-tune_process()
+tune_process(models[0], torch.device("cpu"))
 split = Split.from_table(pq.read_table(Path(folder) / "splits/seed-1.parquet"))
 labels = pq.read_table(Path(folder) / "groups.parquet", filters=[("grouping", "=", grouping)])
-groups, validation = read_groups(labels, split), Task(split.train, split.valid)
+groups, validation = read_groups(labels, split), Task(split.train, split.train, split.valid)
 for model in models:
     kind, recipes = registry.load(model), {"plain": PLAIN}
     for method in METHODS:

@@ -20,6 +20,7 @@ import recbole
 from recaudit.core.record import read_record
 from recaudit.errors import InputError
 from recaudit.models import registry
+from recaudit.models.recbole import offered
 from recaudit.training.evaluation import Evaluation
 from recaudit.workflow.steps import train
 
@@ -40,15 +41,18 @@ def health(model, split, epochs):
             recommendations=folder / "recommendations.parquet",
             training=folder / "training.parquet",
             record=folder / "run.json",
-            checkpoint=folder / "checkpoint.pt",
+            validation=folder / "validation.parquet",
+            repeats=False,
+            family="other",
+            fingerprint=model,
         )
-    return read_record(folder / "run.json")["health"]
+    return read_record(folder / "run.json").health
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("split", type=Path)
-    parser.add_argument("--models", nargs="+", default=[*catalogue.WORKING, *catalogue.REFUSED])
+    parser.add_argument("--models", nargs="+", default=[*offered.WORKING, *offered.REFUSED])
     parser.add_argument("--users", type=int, help="keep only this many users")
     parser.add_argument("--items", type=int, help="keep only this many items, the most popular")
     parser.add_argument("--epochs", type=int)
@@ -73,8 +77,8 @@ def main():
                 print(f"| {name} | {refusal} |")
                 continue
             print(
-                f"| {name} | {found['best_epoch']} | {found['epochs']} | "
-                f"{found['valid_ndcg']:.3f} | {found['pop_valid_ndcg']:.3f} | "
+                f"| {name} | {found.best_epoch} | {found.epochs} | "
+                f"{found.valid_ndcg:.3f} | {found.pop_valid_ndcg:.3f} | "
                 f"{time.process_time() - cpu:.1f} | {time.perf_counter() - wall:.1f} |",
                 flush=True,
             )

@@ -13,9 +13,7 @@ from epoch_sides import recbole_setup
 
 split, model, seed = sys.argv[1:]
 table = pq.read_table(split)
-os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = (
-    "1"  # it reloads the pickle that it has just written
-)
+os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"  # it reloads its own pickle
 with tempfile.TemporaryDirectory() as folder, chdir(folder):
     _, (train, valid, test), trainer = recbole_setup(table, model, Path(folder), seed=int(seed))
     trainer.fit(train, valid, verbose=False)

@@ -1,9 +1,9 @@
 """recaudit beside its peers. Each side runs in a process of its own, one after the other.
 
     python benchmarks/speed.py epochs SPLIT   one epoch and its validation, against RecBole
-    python benchmarks/speed.py lenskit SPLIT  fit and lists for all users, against LensKit
+    python benchmarks/speed.py peers SPLIT    fit and lists, against similaripy and LensKit
+    python benchmarks/speed.py cores SPLIT    one training job on one core and on two
     python benchmarks/speed.py study          the default study from nothing, against RecBole
-    python benchmarks/speed.py all SPLIT      all three
 
 SPLIT is a file of a study, such as data/prepared/ml-100k/splits/seed-1.parquet.
 """
@@ -54,16 +54,36 @@ def epochs(given):
     print("Training + validation. † extrapolated from the first batches.")
 
 
-def lenskit(given):
-    row("model", "LensKit, s", "recaudit, s", "ratio", "ratio of fits")
-    for model in ("ItemKNN", "LightGCN"):
-        theirs = side(
-            "lenskit_sides.py", "lenskit", given.split, model, python=given.lenskit_python
-        )
-        ours = side("lenskit_sides.py", "recaudit", given.split, model)
-        cells = [f"{fit:.3g} + {lists:.3g}" for fit, lists in (theirs, ours)]
-        row(model, *cells, f"{sum(theirs) / sum(ours):.1f}", f"{theirs[0] / ours[0]:.1f}")
+def peers(given):
+    row("peer", "model", "peer, s", "recaudit, s", "ratio", "ratio of fits")
+    for peer, model in [("similaripy", "ItemKNN"), ("lenskit", "ItemKNN"), ("lenskit", "LightGCN")]:
+        if peer in given.peers:
+            theirs = side("peer_sides.py", peer, given.split, model, python=given.peer_python)
+            ours = side("peer_sides.py", "recaudit", given.split, model)
+            cells = [f"{fit:.3g} + {lists:.3g}" for fit, lists in (theirs, ours)]
+            ratios = sum(theirs) / sum(ours), theirs[0] / ours[0]
+            row(peer, model, *cells, *(f"{ratio:.1f}" for ratio in ratios))
     print("Fit + lists.")
+
+
+def cores(given):
+    """Each whole training job, start-up included."""
+    row("model", "one core, s", "two cores, s", "ratio", "same lists")
+    for model in given.models or ["LightGCN", "SGL", "ItemKNN"]:
+        runs = []
+        for count in (1, 2):
+            with tempfile.TemporaryDirectory() as scratch:
+                source = {"interactions": {"path": str(given.split), "part": "part"}}
+                config = {"datasets": ["d"], "sources": {"d": source}, "models": [model]}
+                config |= {"seeds": [1], "training": {"epochs": given.epochs}}
+                Path(scratch, "config.yaml").write_text(json.dumps(config))
+                lists = f"results/runs/d/{model}/seed-1/recommendations.parquet"
+                command = [sys.executable, "-m", "recaudit.terminal.cli", lists, f"--cores={count}"]
+                subprocess.run(command, cwd=scratch, check=True, capture_output=True)
+                timing = Path(scratch, f"logs/train/d/{model}/seed-1.tsv").read_text().splitlines()
+                runs.append((float(timing[1].split()[0]), checksum(Path(scratch, lists))))
+        (one, first), (two, second) = runs
+        row(model, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}", str(first == second))
 
 
 def our_study(folder):
@@ -122,7 +142,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=["epochs", "lenskit", "study", "all"])
+    parser.add_argument("what", choices=["epochs", "peers", "cores", "study"])
     parser.add_argument("split", nargs="?", type=lambda text: Path(text).resolve())
     parser.add_argument("--models", nargs="+")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
@@ -134,10 +154,10 @@ if __name__ == "__main__":
         "--seeds", nargs="+", type=int, default=[1, 2, 3], help="RecBole's, in the study"
     )
     parser.add_argument("--keep", type=Path, help="where to keep our study, and RecBole's answers")
-    parser.add_argument("--lenskit-python", default=sys.executable, help="a Python with LensKit")
+    parser.add_argument("--peers", nargs="+", default=["similaripy", "lenskit"])
+    parser.add_argument("--peer-python", default=sys.executable, help="a Python that has them")
+    parser.add_argument("--epochs", type=int, default=40, help="for `cores`")
     given = parser.parse_args()
     if given.what != "study" and not given.split:
         parser.error("give a split")
-    for benchmark in (epochs, lenskit, study):
-        if given.what in (benchmark.__name__, "all"):
-            benchmark(given)
+    globals()[given.what](given)

@@ -30,8 +30,7 @@ rule score_users:
     input:
         recommendations=f"{RUN_DIR}/recommendations.parquet",
         record=f"{RUN_DIR}/run.json",
-        split=SPLIT,
-        interactions=f"{PREPARED}/interactions.parquet",
+        coded=CODED,
         item_table=item_table,
     output:
         metrics=f"{RUN_DIR}/user_metrics.parquet",
@@ -64,9 +63,8 @@ rule audit:
     input:
         groups=f"{PREPARED}/groups.parquet",
         traits=f"{PREPARED}/traits.parquet",
-        interactions=f"{PREPARED}/interactions.parquet",
         item_table=item_table,
-        splits=splits,
+        coded=splits,
         recommendations=of_every_run("recommendations.parquet"),
         metrics=of_every_run("user_metrics.parquet"),
         records=of_every_run("run.json"),

@@ -21,6 +21,7 @@ step = partial(step_params, python_for(workflow), session.VOICE.quiet)
 ENV = ROOT / "envs" / "recaudit.yaml"
 PREPARED = "data/prepared/{dataset}"
 SPLIT = "data/prepared/{dataset}/splits/seed-{seed}.parquet"
+CODED = "data/prepared/{dataset}/splits/seed-{seed}.arrow"  # the same split, with numbers for ids
 OWN_GROUPS = "data/prepared/{dataset}/mitigation/{model}/seed-{seed}/groups.parquet"
 RUN_DIR = "results/runs/{dataset}/{model}/seed-{seed}"
 STRENGTH_DIR = f"{RUN_DIR}/strength-{{strength}}"
@@ -46,7 +47,7 @@ def of_every_run(name):
 
 
 def splits(w):
-    return expand(SPLIT, dataset=w.dataset, seed=plan.replicates(w.dataset))
+    return expand(CODED, dataset=w.dataset, seed=plan.replicates(w.dataset))
 
 
 def item_table(w):

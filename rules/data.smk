@@ -108,6 +108,7 @@ rule split:
         interactions=f"{PREPARED}/interactions.parquet",
     output:
         split=update(SPLIT),
+        coded=CODED,
     log:
         "logs/split/{dataset}/seed-{seed}.log",
     benchmark:
@@ -131,7 +132,7 @@ rule assign_groups:
     input:
         lambda w: files_of(study.users(w.dataset), study.interactions(w.dataset)),
         ledger=f"{PREPARED}/ledger.parquet",
-        split=lambda w: splits(w)[0],
+        coded=lambda w: splits(w)[0],
     output:
         groups=f"{PREPARED}/groups.parquet",
         intake=f"{PREPARED}/intake.parquet",
@@ -156,7 +157,7 @@ use rule assign_groups as assign_mitigation_groups with:
     input:
         lambda w: files_of(study.users(w.dataset), study.interactions(w.dataset)),
         ledger=f"{PREPARED}/ledger.parquet",
-        split=SPLIT,
+        coded=CODED,
     output:
         groups=OWN_GROUPS,
     log:
@@ -175,7 +176,7 @@ rule account:
     input:
         intake=f"{PREPARED}/intake.parquet",
         groups=f"{PREPARED}/groups.parquet",
-        splits=lambda w: expand(SPLIT, dataset=w.dataset, seed=first_seeds(w)),
+        coded=lambda w: expand(CODED, dataset=w.dataset, seed=first_seeds(w)),
         item_table=item_table,
         ledgers=lambda w: expand(
             f"{RUN_DIR}/ledger.parquet",

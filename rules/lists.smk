@@ -28,6 +28,7 @@ rule import_lists:
     input:
         lambda w: files_of(source(w).lists, source(w).validation),
         split=SPLIT,
+        coded=CODED,
     output:
         **run_outputs(RUN_DIR),
         ledger=f"{RUN_DIR}/ledger.parquet",
@@ -58,7 +59,7 @@ rule import_lists:
 
 rule rerank:
     input:
-        split=SPLIT,
+        coded=CODED,
         item_table=item_table,
         groups=own_groups,
         all_recommendations=of_every_parent("recommendations"),
@@ -88,7 +89,7 @@ rule rerank:
 
 rule choose_strength:
     input:
-        split=SPLIT,
+        coded=CODED,
         groups=OWN_GROUPS,
         all_recommendations=of_every_strength("recommendations"),
         all_validation=of_every_strength("validation"),

@@ -93,6 +93,7 @@ use rule search as search_cpu with:
 rule rebalance:
     input:
         split=SPLIT,
+        coded=CODED,
         groups=f"{PREPARED}/groups.parquet",
         trials=training.trials,
     output:

@@ -33,6 +33,8 @@ def prepared(write, tmp_path):
         names = ("interactions", "ledger", "groups", "intake", "traits", "split", "accounting")
         files = {name: tmp_path / "out" / f"{name}.parquet" for name in names}
 
+        coded = tmp_path / "out" / "split.arrow"
+
         def use(*names):
             return {name: files[name] for name in names}
 
@@ -40,19 +42,23 @@ def prepared(write, tmp_path):
         repeats, filters = study.source(name).repeats, study.filters(name)
         prepare.run(**shared, filters=filters, repeats=repeats, **use("interactions", "ledger"))
         split.run(
-            settings=study.split(name), replicate=(seed, None), **use("interactions", "split")
+            settings=study.split(name),
+            replicate=(seed, None),
+            coded=coded,
+            **use("interactions", "split"),
         )
         assign_groups.run(
             dataset=name,
             users=study.users(name),
             settings=study.grouping(name),
-            **shared | use("ledger", "split", "groups", "intake", "traits"),
+            coded=coded,
+            **shared | use("ledger", "groups", "intake", "traits"),
         )
         account.run(
             dataset=name,
             fixed=study.is_fixed(name),
             withheld_under=None,
-            splits=[files["split"]],
+            coded=[coded],
             item_table=[],
             imported=[],
             ledgers=[],

@@ -77,7 +77,7 @@ def test_values_that_could_be_misread_are_refused(read, rows, column, message):
 
 
 def test_all_independent_faults_are_told_at_once(read):
-    with pytest.raises(InputError, match="e.csv") as caught:
+    with pytest.raises(InputError, match=r"e\.csv") as caught:
         read("a;x;good;1\na;y;1;soon\nb;x\n", "rating", "time")
     for fault in ("line 2: 'good'", "line 3: 'soon'", "line 4: 2 fields"):
         assert fault in str(caught.value)

@@ -3,11 +3,12 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.settings import OwnLists
 from recaudit.errors import InputError
 from recaudit.lists.cleaning import clean
 from recaudit.lists.importing import read_lists
-from recaudit.workflow.steps._files import read_holdout
+from recaudit.workflow.steps._files import read_events
 
 SPLIT = pl.DataFrame(
     [
@@ -23,7 +24,7 @@ SPLIT = pl.DataFrame(
 def imported(write):
     def imported(order, rows, depth=100, **options):
         SPLIT.sort("user_id", "item_id").write_parquet("split.parquet")
-        holdout = read_holdout(Path("split.parquet"))
+        holdout = Holdout.of(read_events(Path("split.parquet")))
         table = OwnLists(path=Path(write("l.csv", f"user_id,item_id,{order}\n{rows}")), **options)
         lists, counts, _ = clean(read_lists(table, holdout)[""], holdout, depth)
         return pl.concat(lists.frames(holdout.users)), counts

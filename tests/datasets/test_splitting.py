@@ -2,6 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from recaudit.datasets.events import Events
+from recaudit.datasets.ids import Ids
 from recaudit.datasets.settings import Splitting
 from recaudit.datasets.splitting import assign_parts, held_out
 from recaudit.errors import InputError
@@ -31,7 +33,8 @@ def test_leave_one_out_counts_equal_recboles(recbole):
 
 
 def one_user(times):
-    return pl.DataFrame({"user_id": "u", "item_id": map(str, range(len(times))), "time": times})
+    rows = pl.DataFrame({"user": 0, "item": range(len(times)), "time": times})
+    return Events(Ids(pl.Series(["u"])), Ids(rows["item"].cast(pl.String)), rows)
 
 
 def test_a_seed_gives_the_split_that_pcg64_fixes():
@@ -87,7 +90,7 @@ def test_data_with_nobody_to_evaluate_is_refused(write, prepared):
 
 
 def test_folds_test_every_row_once():
-    rows = pl.DataFrame({"user_id": [f"{u:02}" for u in range(1, 15) for _ in range(u)]})
+    rows = Events(None, None, pl.DataFrame({"user": np.arange(14).repeat(np.arange(1, 15))}))
     folds = [assign_parts(rows, Splitting(method="k-fold"), 3, fold) for fold in range(1, 6)]
     assert (sum((parts == "test").cast(int) for parts in folds) == 1).all()
     assert all(set(parts) == {"train", "valid", "test"} for parts in folds)

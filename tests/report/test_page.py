@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from contextlib import contextmanager
+from itertools import pairwise
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
@@ -15,7 +16,8 @@ from recaudit.report.sections import registry
 from recaudit.report.wording import number
 
 # For each figure on show: its chart's name and the number of data marks drawn.
-MARKS = """[...document.querySelectorAll("figure")].filter((one) => one.offsetParent).map((figure) =>
+MARKS = """[...document.querySelectorAll("figure")]
+    .filter((one) => one.offsetParent).map((figure) =>
     [figure.dataset.chart, figure.querySelectorAll(".role-mark > *").length])"""
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 CLIPPED = """[...document.querySelectorAll(".plot")].filter((plot) =>
@@ -154,7 +156,10 @@ def test_the_selectors_bring_up_the_tables_numbers(page, study, choice):
             row["group"],
             str(row["users"]),
             row["model"] + "†" * row["flagged"],
-            *(number(row[name] + 1e-12, ".4f") for name in ("mean", "mean_low", "mean_high")),
+            *(
+                number(row[name] and row[name] + 1e-12, ".4f")
+                for name in ("mean", "mean_low", "mean_high")
+            ),
             row["verdict"],
         ]
         for row in rows
@@ -215,7 +220,7 @@ def test_numbers_are_printed_whole(page):
     )
     for axis in figure(page, "tradeoff").locator(".role-axis-label").all():
         ticks = [float(text) for text in axis.locator("text").all_text_contents()]
-        assert [b - a for a, b in zip(ticks, ticks[1:], strict=False)] == pytest.approx(
+        assert [b - a for a, b in pairwise(ticks)] == pytest.approx(
             [ticks[1] - ticks[0]] * (len(ticks) - 1)
         )
 
@@ -223,7 +228,9 @@ def test_numbers_are_printed_whole(page):
 def test_a_saved_chart_names_itself(page):
     link = page.evaluate(
         """(save) => new Promise((resolve) => {
-            HTMLAnchorElement.prototype.click = function () { resolve([this.download, this.href]); };
+            HTMLAnchorElement.prototype.click = function () {
+                resolve([this.download, this.href]);
+            };
             save.dispatchEvent(new Event("click"));
         })""",
         figure(page, "means").locator(".save").element_handle(),
@@ -245,7 +252,8 @@ def test_on_a_phone_cells_say_something_and_tables_keep_their_labels(browser, re
             figure(page, "verdicts")
             .locator(".scroll")
             .evaluate(
-                """(box) => { box.scrollTo(200, 900); const at = (one) => one.getBoundingClientRect();
+                """(box) => { box.scrollTo(200, 900);
+            const at = (one) => one.getBoundingClientRect();
             return [box.scrollLeft > 0, at(box.querySelector("th")).top - at(box).top,
                     at(box.querySelector("td")).left - at(box).left]; }"""
             )
@@ -270,8 +278,8 @@ def test_the_findings_print_as_one_page_and_charts_stay_whole(chromium, report_f
         (sheet,) = (one for one in rest if "Gap and verdict by" in one)
         assert "trade 20" in sheet
         page.emulate_media(media="print")
-        spills = """(plots) => plots.filter((plot) => plot.querySelector("svg")?.getBoundingClientRect()
-            .bottom > plot.getBoundingClientRect().bottom + 1).length"""
+        spills = """(plots) => plots.filter((plot) => plot.querySelector("svg")
+            ?.getBoundingClientRect().bottom > plot.getBoundingClientRect().bottom + 1).length"""
         assert page.locator(".plot").evaluate_all(spills) == 0
 
 

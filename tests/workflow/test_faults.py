@@ -75,9 +75,11 @@ def test_a_full_disk_leaves_no_step_with_a_cut_output(project, finished):
     records = map(json.loads, (p.read_text() for p in project.folder.glob(".snakemake/metadata/*")))
     commands = {record["rule"]: record["shellcmd"] for record in records if record["shellcmd"]}
     assert {"prepare", "split", "train", "score_users", "audit"} <= set(commands)
+    for receipt in project.folder.rglob("*.receipt"):  # with one, a step has nothing to do
+        receipt.unlink()
     outputs = [p for top in ("data", "results") for p in (project.folder / top).rglob("*.*")]
     before = {path: path.read_bytes() for path in outputs}
-    del commands["train_cpu"]  # the same step as `train`
+    del commands["train_cpu"], commands["split"]  # one is `train`, and one keeps equal rows
 
     for rule, command in commands.items():
         limited = ["bash", "--posix", "-o", "pipefail", "-c", f"{FULL_DISK}; {command}"]

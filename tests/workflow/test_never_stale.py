@@ -50,8 +50,8 @@ class Shop(Project):
         )
         (self.folder / "helpers").mkdir()
         (self.folder / "helpers/own.py").write_text(
-            "from helpers.scale import SCALE\n\n"
-            "def length(lists):\n    return lists.group_by('user_id').agg(SCALE * __import__('polars').len())\n"
+            "import polars as pl\nfrom helpers.scale import SCALE\n\n"
+            "def length(lists):\n    return lists.group_by('user_id').agg(SCALE * pl.len())\n"
         )
         self.edit_helper()
 

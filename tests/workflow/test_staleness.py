@@ -83,7 +83,7 @@ def test_dropping_a_model_reruns_the_tables_and_that_target_stops_there(project)
 METRIC = """
 from recaudit.metrics.base import Metric
 
-FILL = Metric("Fill", "The list's length.", lambda served, k: served.lists.lengths.astype(float))
+FILL = Metric("Fill", "The list's length.", lambda served, k: served.lists.lengths.clip(0, k) * 1.0)
 """
 MODEL = """
 from recaudit.models.pop import Pop

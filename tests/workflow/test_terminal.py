@@ -118,7 +118,7 @@ def test_outcomes_need_no_lists(empty):
     (empty.folder / "clicks.csv").write_text("user_id,plan,clicks\n" + "".join(rows))
     source = {"outcomes": {"path": "clicks.csv", "measures": ["clicks"]}}
     empty.configure(sources={"shop": source}, groups=["plan"])
-    assert "Users with plan a are served worse" in empty.recaudit()
+    assert "Users with plan A are served worse" in empty.recaudit()
     assert (empty.folder / "results/report.html").exists()
 
 

@@ -129,8 +129,8 @@ def scoreboard(evidence: Evidence, k: int) -> Scoreboard:
         places = [stored.index(name) for name in sized]
         values[:, len(stored) :] = at_equal_size(values[:, places], strata(evidence.profile_size))
     names = [*stored, *(f"{name} at equal size" for name in sized)]
-    means, gaps = (list(one) if len(seeds) > 1 else [] for one in by_seed)
-    return Scoreboard(evidence, k, names, values, listed, unknown, hits, means, gaps)
+    seed_means, seed_gaps = (list(one) if len(seeds) > 1 else [] for one in by_seed)
+    return Scoreboard(evidence, k, names, values, listed, unknown, hits, seed_means, seed_gaps)
 
 
 def _with_defaults(stored: Sequence[str], k: int) -> list[tuple[str, float]]:

@@ -12,14 +12,18 @@ import site
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import NamedTuple
 
+from recaudit.core.files import atomic
 from recaudit.errors import InputError
 
 PACKAGE = Path(__file__).parents[1]
+STATE = Path(".snakemake/recaudit")  # what can always be worked out again
+_OWN_SOURCE = Path(__file__).read_bytes()
 # These say which models exist, where a job runs and how far it is, and decide no result.
 _IGNORED = {
     "recaudit.core.checksums",
@@ -91,8 +95,22 @@ def _holds_libraries(folder: Path) -> bool:
 
 @cache
 def _read(module: str, path: Path) -> _Code:
+    """Parsing is slow, so inside a study its result is kept under a digest of the bytes."""
+    source = path.read_bytes()
+    note = STATE / "code" / short_hash(b"\0".join([module.encode(), source, _OWN_SOURCE]))
+    with suppress(OSError, ValueError):
+        digest, *imports = note.read_text(encoding="utf-8").split()
+        return _Code(digest, tuple(imports))
+    code = _parsed(module, path, source)
+    if STATE.parent.is_dir():
+        with suppress(OSError), atomic(note) as scratch:
+            scratch.write_text(" ".join([code.digest, *code.imports]), encoding="utf-8")
+    return code
+
+
+def _parsed(module: str, path: Path, source: bytes) -> _Code:
     try:
-        tree = ast.parse(path.read_bytes())
+        tree = ast.parse(source)
     except SyntaxError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.msg}") from error
     package = module if path.name == "__init__.py" else module.rpartition(".")[0]

@@ -14,10 +14,10 @@ from recaudit.datasets.ledger import Ledger
 from recaudit.datasets.spellings import look_alikes
 from recaudit.errors import InputError
 
-STAGES = pl.Enum(
-    "period read merged filtered kept evaluated unevaluated unknown lists warning noted pooled skipped "  # noqa: SIM905
-    "unsearched".split()
-)
+STAGES = pl.Enum([
+    "period", "read", "merged", "filtered", "kept", "evaluated", "unevaluated", "unknown", "lists",
+    "warning", "noted", "pooled", "skipped", "unsearched",
+])  # fmt: skip
 SCHEMA = pl.Schema(
     dict.fromkeys(["grouping", "group", "stage", "reason"], pl.String())
     | dict.fromkeys(["rows", "users"], pl.Int64())
@@ -51,10 +51,11 @@ def tally(book: Ledger, groupings: Sequence[Grouping], model: str | None = None)
             codes = grouping.codes[users]
             counts, sums = np.bincount(codes), np.bincount(codes, rows)
             by_group += [
-                (at, stage, reason, int(sums[at]), int(counts[at])) for at in counts.nonzero()[0]
+                (at, stage, reason, int(sums[at]), int(counts[at]))
+                for at in counts.nonzero()[0].tolist()
             ]
         by_group.sort(key=lambda line: line[0])
-        lines += [(grouping.name, grouping.groups[at], *rest, model) for at, *rest in by_group]
+        lines += [(grouping.name, grouping.groups[line[0]], *line[1:], model) for line in by_group]
     return pl.DataFrame(lines, SCHEMA, orient="row")
 
 

@@ -66,7 +66,7 @@ class Attributes:
             matched = np.count_nonzero(np.bincount(places[places >= 0]))
             self.notes = {
                 "in the user file, with no interactions": int((places < 0).sum()),
-                "not in the user file": len(users) - matched,
+                "not in the user file": len(users) - int(matched),
                 "unusable lines in the user file": reader.skipped.total()
                 + int((column.codes < 0).sum()),
                 "in the user file under an id that ends in .0 or has another Unicode form": respelt,

@@ -145,7 +145,8 @@ def _by_user(by_row: Grouping, attribute: Attribute, users: int) -> Grouping:
         one = rows.filter(user=other["user"]).row(0, named=True)
         attribute.reader.note(
             by_row.name,
-            f"{attribute.reader.place(one['line'], other['line'])}: one user has conflicting values "
+            f"{attribute.reader.place(one['line'], other['line'])}: one user has "
+            "conflicting values "
             f"of {by_row.name!r}, {one['value']!r} and {other['value']!r} (users in conflict: "
             f"{len(np.unique(owners[torn])):,}). Give each user one value.",
         )

@@ -103,8 +103,7 @@ class EventReader:
         self.readers.append(reader)
         self.times, blocks = times, []
         for block in reader.blocks(columns):
-            if not all([values.is_flat(reader, block, *pair) for pair in columns.items()]):
-                reader.finish()
+            values.require_flat(reader, block, columns)
             if table.item_fallback:
                 pair = (values.as_text(block[name]) for name in ("item", "fallback"))
                 block = block.with_columns(next(pair).fill_null(next(pair)))

@@ -31,8 +31,11 @@ class Holdout:
         users, items, parts = (
             rows[name].to_physical().to_numpy() for name in ("user", "item", "part")
         )
+        firsts = np.searchsorted(users, np.arange(shape[0] + 1, dtype=users.dtype))
+        found = (np.flatnonzero(parts == at) for at in range(3))
         train, valid, test = (
-            _matrix(users[parts == at], items[parts == at], shape) for at in range(3)
+            pairs(np.searchsorted(at, firsts).astype(np.int32), items.take(at), shape[1])
+            for at in found
         )
         ratings = rows["rating"].to_numpy()[parts == 2] if "rating" in rows.columns else None
         return cls(events.users, events.items, train, valid, test, _shares(train), ratings, repeats)
@@ -86,7 +89,13 @@ def owners_of(matrix: sparse.csr_array) -> NDArray[np.int32]:
 
 def _matrix(users: NDArray, items: NDArray, shape: tuple[int, int]) -> sparse.csr_array:
     starts = np.append(0, np.bincount(users, minlength=shape[0]).cumsum()).astype(np.int32)
-    return sparse.csr_array((np.ones(len(items), np.float32), items, starts), shape)
+    return pairs(starts, items, shape[1])
+
+
+def pairs(starts: NDArray, items: NDArray, n_items: int) -> sparse.csr_array:
+    return sparse.csr_array(
+        (np.ones(len(items), np.float32), items, starts), (len(starts) - 1, n_items)
+    )
 
 
 def _shares(train: sparse.csr_array) -> NDArray[np.float64]:

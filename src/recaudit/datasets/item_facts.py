@@ -14,7 +14,9 @@ from recaudit.datasets.settings import ItemFile
 from recaudit.datasets.values import as_text, is_flat
 from recaudit.errors import InputError
 
-SCHEMA = pl.Schema({"item_id": pl.String, "categories": pl.List(pl.String), "provider": pl.String})
+SCHEMA = pl.Schema(
+    {"item_id": pl.String(), "categories": pl.List(pl.String), "provider": pl.String()}
+)
 KINDS = {"category": "categories", "provider": "provider"}
 _NO_VALUE = ["", "null", "none", "nan", "n/a", "\\n", "(no genres listed)"]
 
@@ -26,7 +28,8 @@ def read_items(table: ItemFile, items: Ids, frame: Any = None) -> pl.DataFrame:
     columns = {ours: name or ours for ours, name in wanted.items() if name or reader.has(ours)}
     if not columns:
         raise InputError(
-            f"{table.path}: name its column of `categories` or of `provider`; it has {reader.header}"
+            f"{table.path}: name its column of `categories` or of `provider`; it has "
+            f"{reader.header}"
         )
     coder, blocks = Coder(), []
     for block in reader.blocks({"item": table.item, **columns}):

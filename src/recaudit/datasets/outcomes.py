@@ -10,7 +10,7 @@ from recaudit.datasets.ledger import Ledger
 from recaudit.datasets.near_misses import add_ids, own_ids
 from recaudit.datasets.reader import Reader
 from recaudit.datasets.settings import OutcomeFile
-from recaudit.datasets.values import NumberColumn, is_flat
+from recaudit.datasets.values import NumberColumn, require_flat
 
 
 def read_outcomes(table: OutcomeFile, frame: Any = None) -> tuple[Ids, pl.DataFrame, Ledger]:
@@ -20,8 +20,7 @@ def read_outcomes(table: OutcomeFile, frame: Any = None) -> tuple[Ids, pl.DataFr
     numbers = {ours: NumberColumn(reader, ours) for ours in columns}
     coder, blocks = Coder(), []
     for block in reader.blocks({"user": table.user, **columns}):
-        if not all([is_flat(reader, block, *pair) for pair in columns.items()]):
-            reader.finish()
+        require_flat(reader, block, columns)
         add_ids(coder, reader, block, "user", table.user)
         read = [numbers[ours].read(block, f"a value of {name!r}") for ours, name in columns.items()]
         blocks.append(pl.DataFrame([block["line"], *read]))

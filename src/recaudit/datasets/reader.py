@@ -169,7 +169,10 @@ class Reader:
         header = Header([*part.header.names, *part.constants])
         place = f"{part.path}, line {part.header.line}" if part.header.line else str(part.path)
         if absent := [name for name in columns.values() if not header.find(name)]:
-            advice = "Name the right one beside the file's `path`, or set `columns` if the file has no header."
+            advice = (
+                "Name the right one beside the file's `path`, or set `columns` if the file "
+                "has no header."
+            )
             if self._frame is not None:
                 advice = "Name the right one in `columns`."
             elif "::" in str(header):

@@ -5,7 +5,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from recaudit.core import chance
+from recaudit.datasets.events import Events
 from recaudit.datasets.settings import Splitting
+from recaudit.datasets.values import PARTS
 from recaudit.errors import InputError
 
 Counts = NDArray[np.int64]
@@ -25,14 +27,13 @@ def held_out(sizes: Counts, split: Splitting) -> tuple[Counts, Counts]:
     return valid, test
 
 
-def assign_parts(
-    rows: pl.DataFrame, split: Splitting, seed: int, fold: int | None = None
-) -> pl.Series:
+def assign_parts(events: Events, split: Splitting, seed: int, fold: int | None = None) -> pl.Series:
     """The part of each row of prepared interactions, which are sorted by user and item."""
+    rows = events.rows
     if "part" in rows.columns:
         return rows["part"]
     keys = [
-        rows["user_id"].rle_id(),
+        rows["user"],
         pl.Series("lot", chance.lots(rows.height, seed, chance.SPLIT)),
     ]
     if split.method in ("temporal", "leave-one-out") and "time" in rows.columns:
@@ -40,7 +41,8 @@ def assign_parts(
             row = rows.filter(pl.col("time").is_null()).row(0, named=True)
             raise InputError(
                 f"a {split.method} split needs every time, but {rows['time'].null_count():,} pairs "
-                f"have none, first user {row['user_id']!r} with item {row['item_id']!r}"
+                f"have none, first user {events.users.names[row['user']]!r} with item "
+                f"{events.items.names[row['item']]!r}"
             )
         keys.insert(1, rows["time"])  # the seed still breaks ties
     order = (
@@ -49,7 +51,7 @@ def assign_parts(
     sizes = np.bincount(keys[0].to_numpy())
     codes = np.empty(rows.height, np.uint8)
     codes[order] = _in_turn(sizes, split) if fold is None else _of_fold(sizes, split, fold)
-    return pl.Series("part", ["train", "valid", "test"]).gather(codes)
+    return PARTS.categories.cast(PARTS).alias("part").gather(codes)
 
 
 def _in_turn(sizes: Counts, split: Splitting) -> NDArray[np.uint8]:

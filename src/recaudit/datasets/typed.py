@@ -76,8 +76,8 @@ def _workbook(source: io.BytesIO) -> TypedTable:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        sheet = CalamineWorkbook.from_filelike(source, load_merged_cells=False).get_sheet_by_index(
-            0
+        sheet = CalamineWorkbook.from_filelike(source).get_sheet_by_index(
+            0, load_merged_cells=False
         )
         rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
@@ -122,7 +122,7 @@ def to_series(column: Any) -> pl.Series:
 
     if hasattr(column, "iloc"):
         if column.dtype == "category":
-            names = [_text(value) for value in column.cat.categories]
+            names = [_text(value) or "" for value in column.cat.categories]
             kind = pl.Enum(list(dict.fromkeys(names))) if column.cat.ordered else pl.String
             codes = pl.Series(column.cat.codes.to_numpy())
             return pl.Series(names, dtype=kind).gather(codes.set(codes < 0, None))

@@ -1,5 +1,7 @@
 """Text, numbers and parts from a table's columns. A value that could be misread is refused."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from recaudit.datasets.reader import Reader
@@ -23,6 +25,14 @@ def as_text(column: pl.Series) -> pl.Series:
         # pandas stores whole numbers as floats once one is missing.
         return text.str.replace(r"\.0+$", "")
     return text
+
+
+def require_flat(reader: Reader, block: pl.DataFrame, columns: Mapping[str, str]) -> None:
+    """Stop here if a column holds arrays or records. `columns` gives each one's name in the
+    file."""
+    flat = [is_flat(reader, block, *pair) for pair in columns.items()]
+    if not all(flat):
+        reader.finish()
 
 
 def is_flat(reader: Reader, block: pl.DataFrame, column: str, name: str) -> bool:

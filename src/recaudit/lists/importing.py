@@ -12,7 +12,7 @@ from recaudit.datasets.ids import Coder, Ids
 from recaudit.datasets.near_misses import add_ids, match, no_match
 from recaudit.datasets.reader import Reader
 from recaudit.datasets.settings import OwnLists
-from recaudit.datasets.values import NumberColumn, as_text, is_flat
+from recaudit.datasets.values import NumberColumn, as_text, require_flat
 from recaudit.errors import InputError
 
 _ARRAY_TEXT = r"^\[.*\]$"
@@ -35,7 +35,9 @@ def read_lists(
     """The lists under each value of the column `by` or, if there is no such column, under ''."""
     reader = Reader(table, [table.user, table.item], frame=frame)
     columns = _columns(table, reader) | ({"model": by} if by and reader.has(by) else {})
-    coders = {name: Coder() for name in ("user", "item", "model") if name in columns}
+    coders: dict[str, Coder] = {
+        name: Coder() for name in ("user", "item", "model") if name in columns
+    }
     numbers = {name: NumberColumn(reader, name) for name in ("rank", "score")}
     blocks, empty = [], 0
     for block in reader.blocks(columns):
@@ -46,8 +48,7 @@ def read_lists(
                 f"{reader.place(block['line'][0])}: no column 'rank' or 'score' gives the order, "
                 f"and {columns['item']!r} holds no arrays; the columns are {reader.header}"
             )
-        if not all([is_flat(reader, block, name, columns.get(name, name)) for name in order]):
-            reader.finish()
+        require_flat(reader, block, {name: columns.get(name, name) for name in order})
         block = block.with_columns(numbers[name].read(block, f"a {name}") for name in order)
         if block["item"].has_nulls():  # how an outer join writes an empty list
             listed = block.filter(pl.any_horizontal(pl.col("item", *order).is_not_null()))
@@ -59,8 +60,8 @@ def read_lists(
             add_ids(coder, reader, block, name, columns[name])
         key = block["rank"].cast(pl.Float32) if order[0] == "rank" else -block["score"]
         blocks.append(block.select("line", pl.col("^score$").cast(pl.Float32), key=key))
-    for column in numbers.values():
-        column.finish()
+    for number_column in numbers.values():
+        number_column.finish()
     reader.finish()
 
     rows, names, respelt = pl.concat(blocks, how="diagonal_relaxed", rechunk=True), {}, 0
@@ -154,7 +155,8 @@ def _in_order(
         if ranked and clashes.any():
             one, other = rows.slice(clashes.arg_true()[0] - 1, 2).sort("line").rows(named=True)
             raise InputError(
-                f"{reader.place(one['line'], other['line'])}: user {names['user'][one['user']]!r} has "
+                f"{reader.place(one['line'], other['line'])}: user "
+                f"{names['user'][one['user']]!r} has "
                 f"both {names['item'][one['item']]!r} and {names['item'][other['item']]!r} at rank "
                 f"{one['key']:g}. Give each user one list, or order by `score`, which may tie."
             )

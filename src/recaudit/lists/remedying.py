@@ -55,7 +55,7 @@ def rerank(
         moved = chance.lots(len(choice), seed, chance.SAMPLE) / 2.0**64 <= strength
         return combined(runs, choice * moved)
 
-    strength, tried = settings.strengths[0], []
+    strength, tried = settings.strengths[0], list[dict[str, float | None]]()
     if len(settings.strengths) > 1:
         strength, tried = _choose(settings, trial, lambda one: applied(validations, trial, one))
     validation = applied(validations, trial, strength) if validated else None

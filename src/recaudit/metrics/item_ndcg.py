@@ -66,7 +66,7 @@ def _worth(served: Served, k: int) -> _Worth:
     sizes, kinds = np.unique(np.column_stack([pool, own]), axis=0, return_inverse=True)
     n, drawn = sizes.T[:, :, None]
     misses = np.minimum(np.arange(depth + 1), n)
-    table = sum(
+    chances = sum(
         weight
         * np.exp(
             _log_choose(misses, j) + _log_choose(n - misses, drawn - j) - _log_choose(n, drawn)
@@ -74,7 +74,7 @@ def _worth(served: Served, k: int) -> _Worth:
         for j, weight in enumerate(weights)
     )
     total = weights.cumsum()[np.minimum(own, k - 1)] * (pool + 1) / (own + 1)
-    return _Worth(np.asarray(table), kinds, total, own)
+    return _Worth(np.asarray(chances), kinds, total, own)
 
 
 def _distinct(among: NDArray[np.integer], draws: NDArray[np.integer] | int) -> NDArray[np.integer]:

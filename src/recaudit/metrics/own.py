@@ -65,7 +65,7 @@ def own_metric(entry: str | Callable[..., Any]) -> Metric:
         (inspect.getdoc(function) or "A metric of your own.").partition("\n")[0],
         compute,
         higher_is_better=getattr(function, "higher_is_better", True),
-        needs=("training rows",) * ("train" in parameters),
+        needs=("training rows",) if "train" in parameters else (),
         in_blocks=False,
     )
 

@@ -1,4 +1,5 @@
-"""GF-CF: Shen et al., "How Powerful is Graph Convolution for Collaborative Filtering?", CIKM 2021."""
+"""GF-CF: Shen et al., "How Powerful is Graph Convolution for Collaborative Filtering?", CIKM
+2021."""
 
 from dataclasses import dataclass
 

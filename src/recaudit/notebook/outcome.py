@@ -46,7 +46,8 @@ class Audit(namedtuple("Tables", _UNPACKED)):  # type: ignore[misc]
         return page.first_screen(self._results) + (figures.to_svg(spec) if spec else "")
 
     def chart(self, name: str = "findings", **choices: Any) -> Any:
-        """One of the report's charts, for Altair. Choose by `metric`, `k`, `grouping` or `model`."""
+        """One of the report's charts, for Altair. Choose by `metric`, `k`, `grouping` or
+        `model`."""
         import altair as alt
 
         if not (spec := self._spec(name, choices)):

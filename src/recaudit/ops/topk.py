@@ -103,7 +103,8 @@ def _scores(keys: Tensor) -> Tensor:
 
 @numba.njit
 def _keep_largest(keys: ndarray, k: int, floor: int) -> int:
-    """Move the k largest of `keys`, which all exceed `floor`, to the front, and return the least."""
+    """Move the k largest of `keys`, which all exceed `floor`, to the front, and return the
+    least."""
     high = floor
     for n in range(len(keys)):
         high = max(high, keys[n])
@@ -119,7 +120,7 @@ def _keep_largest(keys: ndarray, k: int, floor: int) -> int:
         kept += uint64(key > floor)
     for n in range(k):
         least = min(least, keys[n])
-    return least
+    return int(least)
 
 
 @kernel

@@ -135,7 +135,8 @@ def _trained(study: Study, name: str, resolved: Resolved) -> PlannedRun:
 def _reranked(
     study: Study, name: str, runs: dict[str, PlannedRun], below: tuple[str, ...]
 ) -> dict[str, PlannedRun]:
-    """The runs that `name` stands for: one for each strength, where nothing can choose among them."""
+    """The runs that `name` stands for: one for each strength, where nothing can choose among
+    them."""
     settings: Reranking | None = study.variant(name).rerank
     if not settings:
         return {name: runs[name]}
@@ -148,11 +149,13 @@ def _reranked(
         raise InputError(
             f"variants.{name}.rerank: a run in `of` has several strengths; give it one"
         )
-    validated, columns = all(one.validated for one in known), ()
+    validated = all(one.validated for one in known)
+    columns: tuple[str, ...] = ()
     if settings.method == "best_per_group":
         if not validated:
             raise InputError(
-                f"variants.{name}.rerank: it chooses by validation lists, so give `validation` for supplied lists"
+                f"variants.{name}.rerank: it chooses by validation lists, so give "
+                "`validation` for supplied lists"
             )
         columns = study.spelling(columns_of(settings.group or study.groups[0])) or ()
     remedy = Remedy(settings.parents[0], settings.method, columns, METHODS[settings.method][0])
@@ -177,8 +180,8 @@ def _check(plan: Plan) -> None:
                 f"variants.{name}: `calibrate` needs categories; set `sources.{lacking[0]}.items`"
             )
     if study.representation:
-        run = plan.runs.get(study.representation.model)
-        if not (run and isinstance(run.source, Train) and run.role.folds_in):
+        chosen = plan.runs.get(study.representation.model)
+        if not (chosen and isinstance(chosen.source, Train) and chosen.role.folds_in):
             able = ", ".join(name for name, entry in registry.BUILT_IN.items() if entry.folds_in)
             raise InputError(
                 f"representation.model: {study.representation.model!r} cannot score a user whom it "

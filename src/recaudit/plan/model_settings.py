@@ -52,7 +52,8 @@ def resolve_settings(study: Study, cache: Path) -> dict[str, Resolved]:
         settings, space, keys = json.loads(path.read_bytes())
         if variant.search is True and not space:
             raise InputError(
-                f"variants.{name}.search: {model} defines no space, or all of it is fixed. Give the "
+                f"variants.{name}.search: {model} defines no space, or all of it is fixed. "
+                "Give the "
                 "settings to try, as in `search: {learning_rate: [0.001, 0.01]}`."
             )
         resolved[name] = Resolved(settings, space)
@@ -66,7 +67,8 @@ def resolve_settings(study: Study, cache: Path) -> dict[str, Resolved]:
 def _check(
     name: str, model: str, own: Overrides, shared: Overrides, search: bool | Space
 ) -> tuple[Overrides, dict[str, Any], list[str]]:
-    """The overrides and the space in the types that the model wants, and all its settings' names."""
+    """The overrides and the space in the types that the model wants, and all its settings'
+    names."""
     model_class = registry.load(model)
     kind, keys = model_class.Settings, field_names(model_class.Settings)
     given = {key: value for key, value in shared.items() if key in keys} | own

@@ -65,11 +65,13 @@ def for_gap(results: Results, row: Row) -> Step:
         )
     if row["better_under"]:
         return Step(
-            f"Serve this group from {row['better_under']}, under which its gap is narrower, if its own scores there are no lower."
+            f"Serve this group from {row['better_under']}, under which its gap is "
+            "narrower, if its own scores there are no lower."
         )
     if causes.get(HISTORY, 0) >= 0.5:
         return Step(
-            "Nothing that recaudit offers is likely to help: the gap lies with users of whom nothing is known yet."
+            "Nothing that recaudit offers is likely to help: the gap lies with users of "
+            "whom nothing is known yet."
         )
     if results.has("representation"):
         for shares in (
@@ -79,10 +81,12 @@ def for_gap(results: Results, row: Row) -> Step:
         ):
             if (shares["explained_low"] or 0) > 0:
                 return Step(
-                    f"Gather more of this group's interactions: equal shares of the data closed {percent(shares['explained'])} of the gap."
+                    "Gather more of this group's interactions: equal shares of the data "
+                    f"closed {percent(shares['explained'])} of the gap."
                 )
             return Step(
-                "Nothing that recaudit offers is likely to help: the gap survives equal shares of the data."
+                "Nothing that recaudit offers is likely to help: the gap survives equal "
+                "shares of the data."
             )
     model = next((name for name in reversed(pooled) if roles[name].folds_in), "EASE")
     config = _yaml(representation={"model": model, "group": _columns(row), "value": row["group"]})
@@ -117,8 +121,10 @@ def for_unsettled(results: Results, rows: pl.DataFrame) -> Step | None:
         if growth <= _MOST_GROWTH:
             needed = int(float(f"{growth * row['users']:.2g}"))
             return Step(
-                f"Collect more users. The closest call is {who(row)}: if their gap is as large as it "
-                f"looks, about {count(needed, 'such user')} would show it, where there are {row['users']:,}, "
+                f"Collect more users. The closest call is {who(row)}: if their gap is as "
+                "large as it "
+                f"looks, about {count(needed, 'such user')} would show it, where there are "
+                f"{row['users']:,}, "
                 "with other users growing in step."
             )
     return None
@@ -139,9 +145,13 @@ def representation_line(results: Results) -> str | None:
         .row(0, named=True)
     )
     if today["gap_high"] is None or today["gap_high"] >= 0 or row["explained"] is None:
-        return f"At today's {today['share']:.0%} share of the data, {who(row)} have no clear shortfall under {row['model']} for the shares to explain."
+        return (
+            f"At today's {today['share']:.0%} share of the data, {who(row)} have no clear "
+            f"shortfall under {row['model']} for the shares to explain."
+        )
     return (
-        f"Going from {today['share']:.0%} to half of the data closes {estimate(row, 'explained', '.0%')} "
+        f"Going from {today['share']:.0%} to half of the data closes "
+        f"{estimate(row, 'explained', '.0%')} "
         f"of the gap of {who(row)} under {row['model']}"
         + ", which could be chance" * (row["explained_low"] <= 0)
         + "."

@@ -10,8 +10,14 @@ import polars as pl
 
 from recaudit.core.group_names import ALL, POOLED
 
-_SCORES = r"^(mean|others_mean|(adjusted_|held_out_|plain_)?gap|part|(plain|baseline|candidate)_mean|(mean_|gap_)?change)(_low|_high|_low_family|_high_family)?$"
-_OTHER_MEANS = r"^(profile_mean|mainstreamness|(others_)?held_out|(mean|history)_popularity|(exposure|held_out)_share.*)$"
+_SCORES = (
+    r"^((others_|plain_|baseline_|candidate_)?mean|(adjusted_|held_out_|plain_)?gap|part|"
+    r"(mean_|gap_)?change)(_low|_high)?(_family)?$"
+)
+_OTHER_MEANS = (
+    r"^(profile_mean|mainstreamness|(others_)?held_out|(mean|history)_popularity|"
+    r"(exposure|held_out)_share.*)$"
+)
 _RATIOS = {
     "relative_gap": ("gap", "others_mean"),
     "relative_change": ("change", "baseline_mean"),

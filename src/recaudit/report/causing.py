@@ -69,7 +69,8 @@ def explained(results: Results, row: Row) -> str | None:
     ]
     told += ["the rest is unexplained"] * (bool(told) and UNEXPLAINED in found)
     told = told or [
-        "missing lists, being new, and the length or popularity of their histories do not explain it"
+        "missing lists, being new, and the length or popularity of their histories do not "
+        "explain it"
     ]
     if lacking and LISTS not in found:
         told.append(f"the group has {listing(lacking)}")

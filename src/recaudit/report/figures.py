@@ -21,7 +21,8 @@ def charts_of(results: Results) -> dict[str, Chart]:
 
 
 def figures(results: Results) -> Iterator[tuple[str, bytes]]:
-    """Yield each file's relative path and content. Each folder is a category in Snakemake's report."""
+    """Yield each file's relative path and content. Each folder is a category in Snakemake's
+    report."""
     for stem, spec in specs(results):
         svg = to_svg(spec)
         yield f"{stem}.svg", svg.encode()
@@ -92,7 +93,8 @@ def standalone(
     if "rank" in rows.columns and (groups := rows["rank"].n_unique()) > _MOST_GROUPS:
         rows = rows.filter(pl.col("rank").rank("dense") <= _MOST_GROUPS)
         notes.append(
-            f"These are the {_MOST_GROUPS} of {groups:,} groups that matter most; the tables have all."
+            f"These are the {_MOST_GROUPS} of {groups:,} groups that matter most; the "
+            "tables have all."
         )
     if "columns" in spec:
         spec = spec | {"columns": min(spec["columns"], rows[spec["facet"]["field"]].n_unique())}

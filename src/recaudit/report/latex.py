@@ -75,7 +75,10 @@ def across(study: Sequence[Results]) -> PaperTable:
                 _means(rows, results, results.primary), marks, rows["groups_worse"], strict=True
             )
         ]
-    caption = f"{study[0].score()} on each dataset, with the best in bold. In parentheses: the groups that the model serves significantly worse."
+    caption = (
+        f"{study[0].score()} on each dataset, with the best in bold. In parentheses: the "
+        "groups that the model serves significantly worse."
+    )
     numbers = pl.concat(parts, how="diagonal").select(
         "dataset", "model", "health", "k", "users", "^mean(_low|_high)?$", "groups_worse"
     )
@@ -169,8 +172,10 @@ def _gaps(results: Results, grouping: str, stem: str) -> PaperTable:
     }
     caption = (
         f"{results.score()} by {grouping} on {results.dataset}. The gap, with its 95% interval, "
-        "is to all other users with a known value; the adjusted gap holds held-out count, profile size and "
-        "mainstreamness fixed; p is corrected over all models and groups. Significant gaps are in bold."
+        "is to all other users with a known value; the adjusted gap holds held-out count, "
+        "profile size and "
+        "mainstreamness fixed; p is corrected over all models and groups. Significant "
+        "gaps are in bold."
     )
     numbers = rows.select(
         "group",

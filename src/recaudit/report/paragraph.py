@@ -37,7 +37,10 @@ def paragraph(results: Results) -> str:
 
 
 def _outcomes(results: Results) -> Iterator[str]:
-    yield f"We audited {listing(list(results.metrics))}, as measured for {count(results.users, 'user')} of {results.dataset}, with recaudit."
+    yield (
+        f"We audited {listing(list(results.metrics))}, as measured for "
+        f"{count(results.users, 'user')} of {results.dataset}, with recaudit."
+    )
 
 
 def _lists(results: Results) -> Iterator[str]:
@@ -82,7 +85,10 @@ def _split(split: Splitting | None) -> str:
         )
         return f"Interactions from {split.test_from} on were held out for testing{valid}."
     if split.method == "k-fold":
-        return f"Each user's interactions were dealt into {split.folds} folds, each tested once, and the user's scores averaged over the folds."
+        return (
+            f"Each user's interactions were dealt into {split.folds} folds, each tested once, "
+            "and the user's scores averaged over the folds."
+        )
     if split.method == "leave-one-out":
         return "For each user, one interaction was held out for testing and one for validation."
     parts = (1 - split.valid - split.test, split.valid, split.test)
@@ -99,9 +105,15 @@ def _training(results: Results) -> Iterator[str]:
     tuned = [name for name in trained if roles[name].tuned]
     if tuned:
         trials = results["trials"].group_by("model", "seed", "fold").len()["len"].max()
-        yield f"The settings of {listing(tuned)} were tuned on each split's validation rows, in up to {trials!s} trials of Optuna's TPE."
+        yield (
+            f"The settings of {listing(tuned)} were tuned on each split's validation rows, in "
+            f"up to {trials!s} trials of Optuna's TPE."
+        )
     if untuned := [name for name in trained if name not in tuned]:
-        yield f"The settings of {listing(untuned) if tuned else 'the models'} were not tuned for this dataset."
+        yield (
+            f"The settings of {listing(untuned) if tuned else 'the models'} were not tuned for "
+            "this dataset."
+        )
     if trained:
         evaluation = context.records[trained[0]][0].evaluation
         if (results["health"]["stopped"] != "closed form").any():
@@ -109,7 +121,10 @@ def _training(results: Results) -> Iterator[str]:
         if evaluation.get("refit"):
             yield "The final models were refitted on the training and validation rows together."
         if evaluation["negatives"]:
-            yield f"Each test item was ranked among {evaluation['negatives']} uniformly sampled negatives."
+            yield (
+                f"Each test item was ranked among {evaluation['negatives']} uniformly sampled "
+                "negatives."
+            )
         else:
             yield (
                 "Models ranked all items"

@@ -35,7 +35,8 @@ def lines(results: Results) -> list[str]:
     first, failing = rows.row(0, named=True), rows.filter("fails").sort("p_loss", "relative_change")
     tolerance = percent(first["tolerance"])
     found = [
-        f"{first['candidate']} against {first['baseline']} on {results.dataset}: overall, {_change(results, first)}."
+        f"{first['candidate']} against {first['baseline']} on {results.dataset}: overall, "
+        f"{_change(results, first)}."
     ]
     for row in failing.head(_MOST_LINES).iter_rows(named=True):
         verdict = (
@@ -45,7 +46,8 @@ def lines(results: Results) -> list[str]:
         )
         found.append(
             sentence(
-                f"for {who(row)} ({users(row)}), {_change(results, row)}, {verdict} the {tolerance} allowed"
+                f"for {who(row)} ({users(row)}), {_change(results, row)}, {verdict} the "
+                f"{tolerance} allowed"
             )
         )
     if failing.height > _MOST_LINES:

@@ -14,7 +14,10 @@ from recaudit.report.blurring import blurred
 from recaudit.report.context import Context
 
 MARK = "†"
-MARK_NOTE = f"{MARK} Did not train well: not clearly better than Pop, or still improving at its epoch limit."
+MARK_NOTE = (
+    f"{MARK} Did not train well: not clearly better than Pop, or still improving at its epoch "
+    "limit."
+)
 MARKED = pl.when("flagged").then(pl.col("model") + MARK).otherwise("model").alias("model")
 MEASURABLE = pl.col("value").is_not_null() & (pl.col("groups") > 1)  # rows of `disparity`
 COMPARED = ~pl.col("verdict").is_in(["too few", "not compared"])

@@ -44,8 +44,8 @@ class Story:
         judged, worse = self._judged, self._worse(self.results.leading)
         if worse:
             more = (
-                f", and so {'is' if len(worse) == 2 else 'are'} {count(len(worse) - 1, 'other group')}"
-                * bool(worse[1:])
+                f", and so {'is' if len(worse) == 2 else 'are'} "
+                f"{count(len(worse) - 1, 'other group')}" * bool(worse[1:])
             )
             return sentence(f"{who(worse[0])} are served worse{more}")
         if judged.is_empty():
@@ -56,7 +56,10 @@ class Story:
             )
         if (unsettled := judged.filter(verdict="inconclusive").height) == 0:
             return "No group is served worse by more than a small margin."
-        return f"No group is shown to be served worse, but for {unsettled} of {count(judged.height, 'group')} the data cannot tell."
+        return (
+            f"No group is shown to be served worse, but for {unsettled} of "
+            f"{count(judged.height, 'group')} the data cannot tell."
+        )
 
     def served_worse(self, most: int) -> list[Finding]:
         """Broad groups come before their intersections."""
@@ -90,7 +93,8 @@ class Story:
             under = f" by {listing(part['model'].to_list(), 3)}" * (len(self.results.models) > 1)
             size = f", by about {percent(share)}" if (share := part["relative_gap"].mean()) else ""  # type: ignore[arg-type]
             found.append(
-                f"The {count(row['users'], 'user')} with {row['segment']} are served worse{under}{size}."
+                f"The {count(row['users'], 'user')} with {row['segment']} are served "
+                f"worse{under}{size}."
             )
         return found
 
@@ -101,7 +105,8 @@ class Story:
         )
         return [
             sentence(
-                f"{who(row)} fare worse, beside other users, under {row['worse_under']} than under the other models"
+                f"{who(row)} fare worse, beside other users, under {row['worse_under']} "
+                "than under the other models"
             )
             for row in self._unmirrored(rows).iter_rows(named=True)
         ]
@@ -121,18 +126,25 @@ class Story:
                 part = min(1, row["held_out_gap"] / row["gap"])
                 claim = (
                     f"lists for {who(row)} score {percent(row['relative_gap'])} lower, but "
-                    f"{causing.portion(part)} that comes from their having fewer later choices to check "
+                    f"{causing.portion(part)} that comes from their having fewer later "
+                    "choices to check "
                     f"against ({row['held_out']:.1f} a user, against {row['others_held_out']:.1f})"
                     + ", and the rest could be chance"
                     * (part < 0.9)
                 )
                 found.append(Finding(sentence(claim), {}))
         if rows.height:
-            claim = f"For {rows.height} of {count(self._judged.height, 'group')}, the data show neither a gap nor its absence."
+            claim = (
+                f"For {rows.height} of {count(self._judged.height, 'group')}, the data show "
+                "neither a gap nor its absence."
+            )
             missed = (rows["detectable_gap"] / rows["others_mean"].abs()).drop_nans().drop_nulls()
             if len(missed := missed.filter(missed.is_finite()).clip(upper_bound=1)):
                 low, high = percent(missed.min()), percent(missed.max())  # type: ignore[arg-type]
-                claim += f" That is not evidence of equal service: a shortfall of {low}{f' to {high}, by group,' * (low != high)} could have been missed."
+                claim += (
+                    " That is not evidence of equal service: a shortfall of "
+                    f"{low}{f' to {high}, by group,' * (low != high)} could have been missed."
+                )
             found.append(Finding(claim, {}, advice.for_unsettled(results, rows)))
         return found
 
@@ -204,7 +216,8 @@ class Story:
             details["Why"] = why
         odds = next((n for n in (10_000, 1000, 100, 20) if row["p_adjusted"] <= 1 / n), 5)
         details["How sure"] = (
-            f"Were all groups served alike, chance would give so clear a gap in under 1 of {odds:,} "
+            "Were all groups served alike, chance would give so clear a gap in under 1 of "
+            f"{odds:,} "
             "such studies, allowing for everything that was checked."
         )
         if row["models_differ"] is not None:
@@ -216,7 +229,10 @@ class Story:
             details["Models"] = (
                 f"The gap is {listing(sides)}."
                 if sides
-                else "No model's gap is shown to differ from the others', so switching model is no remedy."
+                else (
+                    "No model's gap is shown to differ from the others', so switching model "
+                    "is no remedy."
+                )
             )
         if fared := advice.how_remedies_fared(results, row):
             details["Remedies tried"] = fared
@@ -229,15 +245,25 @@ class Story:
     def _how_much(self, row: Row) -> str:
         results, base = self.results, abs(row["others_mean"])
         if not results.has_lists or not base:
-            return f"Their mean {results.metrics[row['metric']]['label']} is {row['mean']:.4g}, against {row['others_mean']:.4g} for other users."
+            return (
+                f"Their mean {results.metrics[row['metric']]['label']} is {row['mean']:.4g}, "
+                f"against {row['others_mean']:.4g} for other users."
+            )
         most, least = (percent(min(1, -min(0, row[end]) / base)) for end in ("gap_low", "gap_high"))
-        text = f"What they go on to choose gets about {percent(row['gap'] / base)} less prominence in their top {results.k} than it does for other users (most likely {least} to {most})."
+        text = (
+            f"What they go on to choose gets about {percent(row['gap'] / base)} less "
+            f"prominence in their top {results.k} than it does for other users (most likely "
+            f"{least} to {most})."
+        )
         hits = results.findings.filter(
             metric="hit", verdict="worse", grouping=row["grouping"], group=row["group"]
         )
         for hit in hits.iter_rows(named=True):
             base = 100 if hit["others_mean"] >= 0.1 else 1000
-            text += f" {hit['mean'] * base:.0f} in {base:,} of them find any of it there, against {hit['others_mean'] * base:.0f}."
+            text += (
+                f" {hit['mean'] * base:.0f} in {base:,} of them find any of it there, against "
+                f"{hit['others_mean'] * base:.0f}."
+            )
         return text
 
     def _missing_lists(self) -> Iterator[str]:
@@ -261,22 +287,25 @@ class Story:
                 .iter_rows(named=True)
             ]
             whom = f"{count(total['users'], 'user')} ({', '.join(most)})"
-            yield {
-                telling[0]: f"{total['model']} has no list for {whom}; they score 0.",
-                telling[
-                    1
-                ]: f"{total['model']} lists items that the data lack for {whom}; those count as misses.",
-                telling[
-                    2
-                ]: f"{count(total['rows'] or 0, 'row')} of {total['model']}'s lists are for users whom the data lack, and were left out.",
-            }[total["reason"]]
+            model, strays = total["model"], count(total["rows"] or 0, "row")
+            yield (
+                f"{model} has no list for {whom}; they score 0.",
+                f"{model} lists items that the data lack for {whom}; those count as misses.",
+                f"{strays} of {model}'s lists are for users whom the data lack, and were left out.",
+            )[telling.index(total["reason"])]
         if 0 < self.results.k < DEFAULT_K and not self.results.context.chose_k:
-            yield f"The lists hold at most {count(self.results.k, 'item')}, so only that many places were scored."
+            yield (
+                f"The lists hold at most {count(self.results.k, 'item')}, so only that many "
+                "places were scored."
+            )
 
     def _training(self) -> Iterator[str]:
         flagged = self.results["overall"].filter("flagged").unique("model", maintain_order=True)
         for (health,), rows in flagged.partition_by("health", as_dict=True).items():
-            yield f"{listing(rows['model'].to_list(), 4)} did not train well ({health}), so the gaps may not hold for a well-trained model."
+            yield (
+                f"{listing(rows['model'].to_list(), 4)} did not train well ({health}), so the "
+                "gaps may not hold for a well-trained model."
+            )
 
     def _left_out(self) -> Iterator[str]:
         rows, audit = (
@@ -293,10 +322,14 @@ class Story:
             yield f"Too few to judge: {several(few, 3)}."
         if pooled.height:
             parts = [
-                f"{row['reason'].partition(' of ')[0]} by {row['grouping']} ({count(row['users'], 'user')})"
+                f"{row['reason'].partition(' of ')[0]} by {row['grouping']} "
+                f"({count(row['users'], 'user')})"
                 for row in pooled.iter_rows(named=True)
             ]
-            yield f"Groups of under {audit.min_users} users are pooled and not named: {listing(parts, 3)}."
+            yield (
+                f"Groups of under {audit.min_users} users are pooled and not named: "
+                f"{listing(parts, 3)}."
+            )
         unknown = rows.filter(~pl.col("grouping").str.contains(" x "), group=UNKNOWN)
         if parts := [
             f"{count(row['users'], 'user')} by {row['grouping']}"

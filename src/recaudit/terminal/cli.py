@@ -90,7 +90,8 @@ def run(arguments: list[str]) -> None:
 
 
 def _find_a_cache() -> None:
-    """Snakemake fails without a cache folder, and a cluster's or a container's home may be read-only."""
+    """Snakemake fails without a cache folder, and a cluster's or a container's home may be read-
+    only."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     try:
         (cache / "snakemake").mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,8 @@ _ID = r"(_?(id|ids|no|key))?"
 # The names that each key's column tends to have.
 _NAMES = {
     "user": rf"(user|customer|member|client|account|visitor|person|profile|u){_ID}|userid",
-    "item": rf"(item|product|sku|article|movie|book|track|video|content|asin|isbn|i)s?{_ID}|recommendations|recs|top_.*",
+    "item": rf"(item|product|sku|article|movie|book|track|video|content|asin|isbn|i)s?{_ID}"
+    r"|recommendations|recs|top_.*",
     "rating": r"rating|stars",
     "time": r"at|ts|t|time|timestamp|date|datetime|bought|.*_(at|time|date|ts)",
     "part": r"part|split|set",
@@ -67,7 +68,8 @@ def write_config(paths: Sequence[Path], target: Path) -> str:
     for role, found in by_role.items():
         if len(found) > 1 and role != "lists":
             raise InputError(
-                f"{found[0].path} and {found[1].path} both look like {role}. Name one, or their folder."
+                f"{found[0].path} and {found[1].path} both look like {role}. Name one, or "
+                "their folder."
             )
     if not by_role["interactions"]:
         raise InputError("no file looks like interactions: rows of a user, an item, and no rank")
@@ -100,7 +102,8 @@ def _look_at(path: Path) -> _Look:
     }
     if not {"user", "item"} & keys.keys():
         raise InputError(
-            f"{path}: no column looks like user or item ids; it has {reader.header}. Write the config by hand."
+            f"{path}: no column looks like user or item ids; it has {reader.header}. Write "
+            "the config by hand."
         )
     return _Look(path, rows, keys)
 
@@ -120,7 +123,10 @@ def _lines(by_role: dict[str, list[_Look]]) -> Iterator[str]:
         + " # add Pop or EASE to compare with" * bool(lists)
     )
     yield "seeds: [1]"
-    yield "# Columns to compare users by. activity, taste and history need none, and [a, b] is an intersection."
+    yield (
+        "# Columns to compare users by. activity, taste and history need none, and [a, b] is "
+        "an intersection."
+    )
     yield f"groups: {_listed([*(name for look in users for name in _groupings(look)), 'activity'])}"
     yield "\nsources:\n  own:"
     yield f"    interactions: {events.entry('user', 'item', 'rating', 'time', 'part')}"
@@ -134,13 +140,19 @@ def _lines(by_role: dict[str, list[_Look]]) -> Iterator[str]:
         day = _late_day(events)
         if lists:
             # A guess could test the system on rows that it was trained on.
-            yield "    # Fill in the day on which your lists were made. Later rows are what they are tested on."
+            yield (
+                "    # Fill in the day on which your lists were made. Later rows are what "
+                "they are tested on."
+            )
             yield (
                 "    split: {method: cutoff, test_from: YYYY-MM-DD}"
                 + f" # the last fifth of the rows starts near {day}" * bool(day)
             )
         elif day:
-            yield f"    # split: {{method: cutoff, test_from: {day}}} # test on the latest rows, not on random ones"
+            yield (
+                f"    # split: {{method: cutoff, test_from: {day}}} # test on the latest rows, "
+                "not on random ones"
+            )
     if lists:
         yield "\nvariants:"
         yield from (
@@ -149,7 +161,10 @@ def _lines(by_role: dict[str, list[_Look]]) -> Iterator[str]:
         )
     if len(lists) > 1:
         first, second, *_ = map(_quoted, lists)
-        yield f"\n# release: {{baseline: {first}, candidate: {second}, tolerance: 0.05}} # for `recaudit check`"
+        yield (
+            f"\n# release: {{baseline: {first}, candidate: {second}, tolerance: 0.05}} # for "
+            "`recaudit check`"
+        )
 
 
 def _groupings(users: _Look) -> list[str]:

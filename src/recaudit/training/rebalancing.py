@@ -10,8 +10,8 @@ from recaudit.models.interactions import Interactions
 def rebalanced(train: Interactions, sides: np.ndarray, share: float, seed: int) -> Interactions:
     """`sides` is 1 for the group's users, 0 for the other known users and -1 for the rest.
 
-    Whole users are drawn, up to as many rows as the smaller side has. A larger share keeps the users
-    of a smaller one, so that shares differ by as little chance as can be.
+    Whole users are drawn, up to as many rows as the smaller side has. A larger share keeps the
+    users of a smaller one, so that shares differ by as little chance as can be.
     """
     users = train.users.cpu().numpy()
     order = np.argsort(chance.lots(len(sides), seed, chance.SAMPLE)[users], kind="stable")

@@ -1,4 +1,5 @@
-"""Recording a training step as a CUDA graph, since launching small kernels outlasts running them."""
+"""Recording a training step as a CUDA graph, since launching small kernels outlasts running
+them."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext

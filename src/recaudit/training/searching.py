@@ -131,7 +131,7 @@ def _distributions(space: Space) -> dict[str, BaseDistribution]:
 
 def _places(settings: dict[str, Any], space: Space) -> dict[str, Any] | None:
     """Optuna's parameters for these settings, or None if they lie outside the space."""
-    places = {}
+    places: dict[str, Any] = {}
     for key, values in space.items():
         value = list(settings[key]) if isinstance(settings[key], tuple) else settings[key]
         if isinstance(values, list) and value in values:

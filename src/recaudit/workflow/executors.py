@@ -7,10 +7,10 @@ from typing import Any
 
 from snakemake.utils import available_cpu_count
 
+from recaudit.core.fingerprint import STATE
 from recaudit.core.memory import memory_bytes
 from recaudit.errors import InputError
 from recaudit.workflow import gpus
-from recaudit.workflow.receipts import STATE
 
 _SAFE_ON_CLUSTER = re.compile(r"[\w .:+@/-]*")
 # What is set for the first rule also holds for the others, unless they have their own.

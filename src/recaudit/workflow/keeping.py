@@ -9,7 +9,8 @@ from recaudit.core.run_files import LISTS, write_empty
 
 
 def keep(job: dict[str, Any]) -> bool:
-    """Complete the run and say yes, or leave it and say no. `job` holds a training job's keywords."""
+    """Complete the run and say yes, or leave it and say no. `job` holds a training job's
+    keywords."""
     if not all(Path(job[name]).exists() for name in ("recommendations", "training", "record")):
         return False
     stored = read_record(Path(job["record"]))

@@ -12,9 +12,8 @@ from typing import Self
 
 from recaudit.core.checksums import remembered_checksum
 from recaudit.core.files import atomic
-from recaudit.core.fingerprint import short_hash
+from recaudit.core.fingerprint import STATE, short_hash
 
-STATE = Path(".snakemake/recaudit")
 SUFFIX = ".receipt"
 Content = Callable[[str], str | None]
 

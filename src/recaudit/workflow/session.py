@@ -13,12 +13,12 @@ from snakemake.logging import logger
 from recaudit.config.merging import merged_config
 from recaudit.config.problems import validated
 from recaudit.config.study import Study
+from recaudit.core.fingerprint import STATE
 from recaudit.errors import InputError
 from recaudit.plan.compiling import Plan, compile_plan
 from recaudit.plan.sources import check_files
 from recaudit.workflow import slurm, staleness
 from recaudit.workflow.executors import Site, check_cluster_safe, share_overrides
-from recaudit.workflow.receipts import STATE
 
 SUMMARY, REPORT, RELEASE = "results/summary.txt", "results/report.html", "results/release.txt"
 DEVICE_NOTE = "Neural models train on"
@@ -116,7 +116,8 @@ def check_params(plan: Plan) -> dict[str, Any]:
 
 @dataclass
 class Voice:
-    """How a run ends. Plain Snakemake prints it from a hook, and `recaudit` once all else is quiet."""
+    """How a run ends. Plain Snakemake prints it from a hook, and `recaudit` once all else is
+    quiet."""
 
     quiet: bool = False
     summary: Path | None = None  # if this run's targets make it current

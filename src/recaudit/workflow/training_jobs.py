@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from recaudit.core.fingerprint import STATE
 from recaudit.core.trials import Space
 from recaudit.plan.compiling import Plan, replicate_of
 from recaudit.plan.runs import Select, Train
 from recaudit.workflow.commands import Job
 from recaudit.workflow.executors import Site
-from recaudit.workflow.receipts import STATE
 from recaudit.workflow.resources import Amount, training_needs
 
 _TRIALS = "results/runs/{dataset}/{model}/seed-{seed}/trials/batch-{batch}.json"
@@ -66,7 +66,8 @@ class TrainingJobs:
         ]
 
     def trials(self, wildcards: Any) -> list[str]:
-        """The files of trials that a job reads: all of them, or for a batch, those well before it."""
+        """The files of trials that a job reads: all of them, or for a batch, those well before
+        it."""
         source = self._source(wildcards)
         if not source.search:
             return []
@@ -113,7 +114,8 @@ class TrainingJobs:
         )
 
     def threads(self, wildcards: Any) -> int:
-        """Cores that the study's other training jobs leave idle. The lists do not depend on them."""
+        """Cores that the study's other training jobs leave idle. The lists do not depend on
+        them."""
         cores = self.site.workflow.resource_settings.cores
         if self.site.on_cluster or not cores:
             return 1

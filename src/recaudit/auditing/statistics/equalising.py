@@ -34,8 +34,8 @@ def held_out_effect(values: Floats, count_free: Floats, stratum: Ints) -> tuple[
     """The part of each score that is due to the user's number of held-out items, and a noisier form
     of it whose variance covers the fit.
 
-    A metric is about some multiple of item NDCG, and the multiple depends on that number. The effect
-    is what a user gains from their stratum's multiple over everyone's.
+    A metric is about some multiple of item NDCG, and the multiple depends on that number. The
+    effect is what a user gains from their stratum's multiple over everyone's.
     """
     members = indicator(stratum, stratum.max() + 1)
     own, free = (total(members, np.nan_to_num(one)) for one in (values, count_free))

@@ -49,7 +49,7 @@ def corrected(
     if len(families) and len(values) <= settings.permutation_limit:
         draws = min(settings.draws, max(_FEWEST_DRAWS, settings.draws // 10))
         nulls = np.concatenate(list(permuted_z(values[:, families], cohorts, settings, draws)))
-        for at, family in enumerate(families):
+        for at, family in enumerate(families.tolist()):
             estimate, peaks = step_down(z[:, family].ravel(), [nulls[:, :, at].reshape(draws, -1)])
             p[:, family] = np.maximum(p[:, family], estimate.reshape(p[:, family].shape))
             found = np.sort(peaks)[-1 - int(levels[family] * draws)] + _TIE

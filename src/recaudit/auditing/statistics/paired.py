@@ -21,7 +21,7 @@ def changes(
     own, fewer = gap.group, np.minimum(gap.group.users, gap.others.users)
     means = [scale.low + scale.width * x for x in (own.mean, *own.interval())]
     gaps = [scale.width * x for x in (gap.value, *gap.interval())]
-    enough = per_group(cohorts.named, own.users) & (own.users >= min_users)
+    enough = (per_group(cohorts.named, own.users) > 0) & (own.users >= min_users)
     return (
         _columns(means, own.z_score(0.5), own.users > 0, enough),
         _columns(gaps, gap.z_score(), fewer > 0, fewer >= min_users),

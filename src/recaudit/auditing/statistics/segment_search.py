@@ -108,7 +108,9 @@ class SegmentSearch:
                 cells = cells * axis.picks.shape[1] + codes[at]
             shape = [axis.picks.shape[1] for axis in axes]
             size = int(np.prod(shape))
-            table = np.stack([np.bincount(cells, minlength=size), np.bincount(cells, scores, size)])
+            table: Floats = np.stack(
+                [np.bincount(cells, minlength=size), np.bincount(cells, scores, size)]
+            )
             for axis in axes:  # each turns from levels into conditions, and moves to the end
                 table = table.reshape(2, axis.picks.shape[1], -1).swapaxes(1, 2) @ axis.picks.T
             users, sums = table.reshape(2, -1)
@@ -156,7 +158,7 @@ def _axis(trait: Trait, fewest: int) -> _Axis:
         if fewest <= sizes[levels].sum() <= sizes.sum() - fewest
     }
     used = sorted({level for levels in usable.values() for level in levels})
-    places = np.full(count, len(used), np.uint8 if len(used) < 255 else np.uint16)
+    places: Ints = np.full(count, len(used), np.uint8 if len(used) < 255 else np.uint16)
     places[used] = np.arange(len(used))
     picks = np.zeros((len(usable), len(used) + 1))
     for row, levels in enumerate(usable.values()):

@@ -24,12 +24,13 @@ NOTIONS = pl.Schema(
     | {"notion": pl.String}
     | dict.fromkeys(["value", "history", *Parity._fields], pl.Float64)
 )
-MOST_LEAKING_GROUPS = 20  # of a grouping, the largest; each takes a classifier of its own
+_MOST_CLASSIFIERS = 40  # of leakage, one to a group; the groupings share them equally
 
 
-def largest_judged(grouping: Grouping, min_users: int) -> np.ndarray:
-    judged = np.flatnonzero(grouping.judged(min_users))
-    return np.sort(judged[np.argsort(-grouping.sizes[judged], kind="stable")[:MOST_LEAKING_GROUPS]])
+def largest_judged(grouping: Grouping, evidence: Evidence) -> np.ndarray:
+    judged = np.flatnonzero(grouping.judged(evidence.settings.min_users))
+    most = max(4, _MOST_CLASSIFIERS // len(evidence.groupings))
+    return np.sort(judged[np.argsort(-grouping.sizes[judged], kind="stable")[:most]])
 
 
 class Notions:
@@ -153,7 +154,7 @@ class Notions:
         for grouping, start in zip(
             cohorts.groupings if items.nnz else (), cohorts.starts, strict=False
         ):
-            for group in largest_judged(grouping, settings.min_users):
+            for group in largest_judged(grouping, self.evidence):
                 pools.setdefault(grouping.known.tobytes(), []).append(
                     (grouping, group, start + group)
                 )

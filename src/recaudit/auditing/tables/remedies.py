@@ -137,7 +137,8 @@ def _harm(table: pl.DataFrame, board: Scoreboard) -> str | None:
             )
             whom = "overall" if row["group"] == ALL else f"for {row['grouping']} {row['group']}"
             found.append(
-                f"{'raises' if row['mean_change'] > 0 else 'lowers'} {labels[row['metric']]}{share} {whom}"
+                f"{'raises' if row['mean_change'] > 0 else 'lowers'} "
+                f"{labels[row['metric']]}{share} {whom}"
             )
     return "; ".join(found) or None
 
@@ -151,7 +152,7 @@ def _leakage(board: Scoreboard, parent: str, name: str, cohorts: Cohorts) -> Col
         if (lists := evidence.runs[one][0].lists)
     )
     for grouping, start in zip(cohorts.groupings, cohorts.starts, strict=False):
-        if len(judged := largest_judged(grouping, evidence.settings.min_users)):
+        if len(judged := largest_judged(grouping, evidence)):
             known = np.flatnonzero(grouping.known)
             member = grouping.codes[known, None] == judged
             found[:, start + judged] = leakage_change(

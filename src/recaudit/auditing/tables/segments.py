@@ -19,7 +19,8 @@ _SCHEMA = pl.Schema(
 
 
 def segments(board: Scoreboard, models: pl.DataFrame) -> pl.DataFrame:
-    """The search goes by item NDCG. A segment is told by the primary metric if that shows it too."""
+    """The search goes by item NDCG. A segment is told by the primary metric if that shows it
+    too."""
     evidence, settings, primary = board.evidence, board.evidence.settings, board.claims[0]
     search = SegmentSearch(
         evidence.traits if settings.segments else (),

@@ -124,7 +124,8 @@ def _families(results: Results) -> str | None:
         )
     ]
     return (
-        f"Beside the neighbourhood (CF) and matrix factorisation (MF) models ({rows['other_models'][0]}), "
+        "Beside the neighbourhood (CF) and matrix factorisation (MF) models "
+        f"({rows['other_models'][0]}), "
         f"the graph neural networks (GNN: {rows['gnn_models'][0]}) have "
         f"{', and '.join(claims) or 'neither measurably larger nor smaller gaps'}."
     )
@@ -168,8 +169,8 @@ SECTION = Section(
     {% if results.models | length > 1 %}
     <h3>Does a more accurate model treat groups less evenly?</h3>
     <p class="intro">Group means differ by chance alone, the more so when groups are small, so each
-    model is shown beside the level that noise gives it. These are raw scores, which also follow each
-    group's number of held-out items.</p>
+    model is shown beside the level that noise gives it. These are raw scores, which also follow
+    each group's number of held-out items.</p>
     {{ figure("tradeoff") }}
     {{ glossary("tradeoff") }}
     {% endif %}

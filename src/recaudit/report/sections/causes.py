@@ -43,7 +43,8 @@ def _parts(base: alt.Chart, view: pl.DataFrame) -> Any:
 PARTS = Chart(
     "causes",
     "What the gaps by {grouping} are made of under {model}: {primary}, {dataset}",
-    "The parts add up to the group's gap. Lines are 95% intervals, and are not corrected for their number.",
+    "The parts add up to the group's gap. Lines are 95% intervals, and are not corrected "
+    "for their number.",
     _rows,
     ("grouping", "model"),
     (
@@ -65,10 +66,10 @@ SECTION = Section(
     <dl>
       <dt>no list or a short one</dt><dd>The system left some of the group's places empty.</dd>
       <dt>no history</dt><dd>The group has more users of whom nothing was known.</dd>
-      <dt>held-out count</dt><dd>The score moves with the number of held-out items, whatever the lists.
-      This part is the test's doing, not the recommender's.</dd>
-      <dt>profile size</dt><dd>The number of items in a user's history. Long histories can be the harder
-      to serve, since the obvious items are used up.</dd>
+      <dt>held-out count</dt><dd>The score moves with the number of held-out items, whatever the
+      lists. This part is the test's doing, not the recommender's.</dd>
+      <dt>profile size</dt><dd>The number of items in a user's history. Long histories can be the
+      harder to serve, since the obvious items are used up.</dd>
       <dt>taste</dt><dd>How popular the items in a user's history are.</dd>
     </dl>
     {{ figure("causes") }}

@@ -57,7 +57,8 @@ FINDINGS = Chart(
     "findings",
     "Each group against all other users: {score}, {dataset}",
     "The gap as a share of the other users' mean, with its 95% interval, over all personalised "
-    "models together. An interval may leave out 0 where the verdict is inconclusive: verdicts allow "
+    "models together. An interval may leave out 0 where the verdict is inconclusive: "
+    "verdicts allow "
     "for the many groups, and for held-out counts.",
     _rows,
     ("metric", "k"),
@@ -80,7 +81,8 @@ FINDINGS = Chart(
 EVERY_METRIC = Chart(
     "metrics",
     "Every group on every metric{at}, {dataset}",
-    "Each cell is the group's mean minus the other users'. Whether up is worse depends on the metric; "
+    "Each cell is the group's mean minus the other users'. Whether up is worse depends on "
+    "the metric; "
     "the colour and sign say which.",
     _rows,
     ("k",),
@@ -90,12 +92,15 @@ EVERY_METRIC = Chart(
 SECTION = Section(
     "Every group",
     """
-    <p class="intro">{% if results.has_lists %}Some of each user's choices were <em>held out</em> from
+    <p class="intro">{% if results.has_lists %}Some of each user's choices were <em>held out</em>
+    from
     the models, and a list scores by how near its top they come. Users with more held-out items get
     other scores whatever the lists, so a verdict on accuracy must also hold for item NDCG, which is
-    free of that.{% else %}Each measure is compared between a group and all other users.{% endif %}</p>
+    free of that.{% else %}Each measure is compared between a group and all other users.{% endif
+    %}</p>
     <dl>{% for facts in results.metrics.values() %}
-      <dt>{{ facts.label }}</dt><dd>{{ facts.reading }} {{ "Higher" if facts.higher_is_better else "Lower" }} is better.</dd>
+      <dt>{{ facts.label }}</dt><dd>{{ facts.reading }} {{ "Higher" if facts.higher_is_better else
+      "Lower" }} is better.</dd>
     {% endfor %}</dl>
     {{ figure("findings") }}
     {% if results.metrics | length > 1 %}{{ figure("metrics") }}{% endif %}
@@ -104,7 +109,8 @@ SECTION = Section(
     <h3>Also served worse</h3>
     {% for finding in story.served_worse(shown + 6)[shown:] %}{{ card(finding) }}{% endfor %}
     {% endif %}
-    {% set notes = story.harms()[shown:] | map(attribute="claim") | list + story.model_differences()[:12] + story.cautions() + story.omissions() %}
+    {% set notes = story.harms()[shown:] | map(attribute="claim") | list +
+    story.model_differences()[:12] + story.cautions() + story.omissions() %}
     {% if notes %}<h3>All that bears on the findings</h3>{{ bullets(notes) }}{% endif %}
     """,
     (FINDINGS, EVERY_METRIC),

@@ -183,8 +183,8 @@ SECTION = Section(
       <dd>The gap's 95% interval lies within {{ "%g" % (audit.margin * 100) }}% of the other users'
       mean.</dd>
       <dt>? inconclusive</dt>
-      <dd>The data show neither a gap nor its absence. The cell gives the gap as measured; its tooltip
-      gives the smallest gap that could have been found.</dd>
+      <dd>The data show neither a gap nor its absence. The cell gives the gap as measured; its
+      tooltip gives the smallest gap that could have been found.</dd>
       <dt>× too few</dt>
       <dd>The group, or the rest, has fewer than {{ audit.min_users }} users.</dd>
     </dl>

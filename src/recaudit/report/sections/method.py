@@ -41,9 +41,11 @@ SECTION = Section(
     """
     <p class="intro">A methods paragraph for {{ results.dataset }}. One click selects it.</p>
     <blockquote>{{ paragraph(results) }}</blockquote>
-    {% for title, entries in [("Protocol", protocol(results) | list), ("Model settings, for the first seed", settings(results) | list)] if entries %}
+    {% for title, entries in [("Protocol", protocol(results) | list),
+    ("Model settings, for the first seed", settings(results) | list)] if entries %}
     <h3>{{ title }}</h3>
-    <dl>{% for name, text in entries %}<dt>{{ name }}</dt><dd><code>{{ text }}</code></dd>{% endfor %}</dl>
+    <dl>{% for name, text in entries %}<dt>{{ name }}</dt><dd><code>{{ text }}</code></dd>{% endfor
+    %}</dl>
     {% endfor %}
     """,
     helpers={"paragraph": paragraph, "protocol": _protocol, "settings": _settings},

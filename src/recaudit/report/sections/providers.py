@@ -71,7 +71,8 @@ def _shares(base: alt.Chart, view: pl.DataFrame) -> Any:
 SHARES = Chart(
     "providers",
     "{measure} shown by {model}, by {grouping}, {dataset}",
-    f"The {_MOST} largest. Each has its share of the places in the lists, with a 95% interval, beside its "
+    f"The {_MOST} largest. Each has its share of the places in the lists, with a 95% "
+    "interval, beside its "
     "share of what users chose later and of the catalogue.",
     _rows,
     ("grouping", "measure", "model"),

@@ -123,12 +123,15 @@ SECTION = Section(
     "Remedies",
     """
     <p class="intro">Each remedy is set beside its parent on the same users, at k = {{ results.k }},
-    on the metric that it aims at and on every other. A gap that shrank only because the better-served
+    on the metric that it aims at and on every other. A gap that shrank only because the
+    better-served
     group lost is called levelling down: it helps nobody. Leakage is how well a user's group can be
     told from their list. Intervals are 95%.</p>
     {{ figure("mitigation") }}
-    {% for first in results["remedies"].unique("model", maintain_order=true).iter_rows(named=true) %}
-    <h3>{{ first.model }}{{ "†" if first.flagged }} against {{ first.plain }}{{ "†" if first.plain_flagged }}</h3>
+    {% for first in results["remedies"].unique("model", maintain_order=true).iter_rows(named=true)
+    %}
+    <h3>{{ first.model }}{{ "†" if first.flagged }} against {{ first.plain }}{{ "†" if
+    first.plain_flagged }}</h3>
     <p>{{ lines(results)[loop.index0] }}</p>
     <p class="note">Method {{ first.method }}. Strength for each seed: {{ first.strength }}.</p>
     {{ table(by_metric(results, first.model)) }}

@@ -50,7 +50,8 @@ def _curves(base: alt.Chart, view: pl.DataFrame) -> Any:
 CURVES = Chart(
     "representation",
     "Each group's score as one group's share of the data grows, {dataset}",
-    "Every model is fitted on the same number of rows. Bands are 95% intervals over users and seeds, "
+    "Every model is fitted on the same number of rows. Bands are 95% intervals over users "
+    "and seeds, "
     "and the dashed line is today's share.",
     _rows,
     (),
@@ -66,7 +67,8 @@ CURVES = Chart(
 SECTION = Section(
     "Would more data help?",
     """
-    <p class="intro">{{ results["representation"]["model"][0] }} was fitted again as one group's share of
+    <p class="intro">{{ results["representation"]["model"][0] }} was fitted again as one group's
+    share of
     the training rows went from none to all. Every user was then served from their own history.</p>
     <p><strong>{{ verdict(results) }}</strong></p>
     {{ figure("representation") }}

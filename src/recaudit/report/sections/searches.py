@@ -91,8 +91,8 @@ TRIALS = Chart(
 SECTION = Section(
     "Searches",
     """
-    <p class="intro">Settings were chosen on each seed's own validation rows, and only the winner was
-    tested. Where a choice is at the edge of its range, a wider range may do better.</p>
+    <p class="intro">Settings were chosen on each seed's own validation rows, and only the winner
+    was tested. Where a choice is at the edge of its range, a wider range may do better.</p>
     {{ table(chosen(results)) }}
     {{ figure("trials") }}
     """,

@@ -26,7 +26,8 @@ def _segments(results: Results) -> Grid:
 SECTION = Section(
     "Hidden segments",
     """
-    <p class="intro">Every usable column was searched, up to three at a time, on some of the users. What
+    <p class="intro">Every usable column was searched, up to three at a time, on some of the users.
+    What
     that suggested was then tested on the others, who alone give these figures. Activity, taste and
     history come from each user's training items.</p>
     {{ table(segments(results)) }}

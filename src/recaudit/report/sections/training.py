@@ -110,9 +110,9 @@ TRAINING = Chart(
 SECTION = Section(
     "Training",
     """
-    <p class="intro">The audit of a half-trained model says little about the model. A run is marked †
-    if a paired test does not show it to beat Pop, which gives everyone the most popular items, or if
-    it was still improving when it ran out of epochs. Ranges are over seeds.</p>
+    <p class="intro">The audit of a half-trained model says little about the model. A run is marked
+    † if a paired test does not show it to beat Pop, which gives everyone the most popular items, or
+    if it was still improving when it ran out of epochs. Ranges are over seeds.</p>
     {% if results["training"]["loss"].count() %}{{ figure("training") }}{% endif %}
     {{ table(runs(results)) }}
     """,

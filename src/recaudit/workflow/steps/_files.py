@@ -1,14 +1,15 @@
 """Reading and writing the files that several steps share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from recaudit.core.files import atomic
 from recaudit.datasets.events import Events
-from recaudit.datasets.holdout import Holdout
-from recaudit.datasets.ids import Coder
+from recaudit.datasets.holdout import Holdout, pairs
+from recaudit.datasets.ids import Coder, Ids
 from recaudit.datasets.near_misses import own_ids
 from recaudit.datasets.top_lists import TopLists
 from recaudit.datasets.values import PARTS
@@ -45,13 +46,13 @@ def write(path: Path, rows: pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame]
             frames = iter(rows)
             first = next(frames)
 
-            def source(*_: object) -> Iterable[pl.DataFrame]:
+            def source(*_: object) -> Iterator[pl.DataFrame]:
                 yield first
                 yield from frames
 
             register_io_source(source, schema=first.schema).sink_parquet(
                 scratch, compression_level=1
-            )  # type: ignore[arg-type]
+            )
 
 
 def write_tables(paths: Iterable[Path], tables: Mapping[str, pl.DataFrame]) -> None:
@@ -67,21 +68,47 @@ def write_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
             scratch.write_bytes(content)
 
 
-def read_holdout(split: Path, repeats: bool = False, interactions: Path | None = None) -> Holdout:
-    """`interactions` has the same rows, and gives their ratings."""
-    coders, parts = {"user": Coder(), "item": Coder()}, []
-    for batch in scan(split).collect_batches(chunk_size=1 << 20):
-        parts.append(batch["part"].cast(PARTS))
+def read_events(path: Path) -> Events:
+    """Prepared interactions, or a split."""
+    coders, rest = {"user": Coder(), "item": Coder()}, []
+    rows = scan(path).with_columns(pl.col("^part$").cast(PARTS))
+    for batch in rows.collect_batches(chunk_size=1 << 20):
+        rest.append(batch.drop("user_id", "item_id"))
         for name, coder in coders.items():
             coder.add(batch[f"{name}_id"])
-    ids, rows = [], pl.concat(parts).to_frame()
+    ids: list[Ids] = []
+    places = {}
     for name, coder in coders.items():
         column = coder.finish()
-        found, places, _ = own_ids(column, "exact")
-        ids, rows = [*ids, found], rows.with_columns(**{name: column.spread(places)})
-    if interactions and "rating" in scan(interactions).collect_schema():
-        rows = rows.hstack(scan(interactions).select("rating").collect())
-    return Holdout.of(Events(ids[0], ids[1], rows), repeats)
+        found, of_values, _ = own_ids(column, "exact")
+        ids, places[name] = [*ids, found], column.spread(of_values)
+    return Events(ids[0], ids[1], pl.DataFrame(places).hstack(pl.concat(rest, rechunk=True)))
+
+
+def write_holdout(path: Path, holdout: Holdout) -> None:
+    """As one row of arrays, which later steps read instead of decoding ids again."""
+    arrays: dict[str, Any] = {"users": holdout.users.names, "items": holdout.items.names}
+    arrays |= {"popularity": holdout.popularity}
+    arrays |= {} if holdout.ratings is None else {"ratings": holdout.ratings}
+    for part in PARTS.categories:
+        matrix = getattr(holdout, part)
+        arrays |= {f"{part} starts": matrix.indptr, part: matrix.indices}
+    with atomic(path) as scratch:
+        pl.DataFrame([pl.Series(name, one).implode() for name, one in arrays.items()]).write_ipc(
+            scratch
+        )
+
+
+def read_holdout(path: Path, repeats: bool = False) -> Holdout:
+    arrays = {column.name: column[0] for column in pl.scan_ipc(path, glob=False).collect()}
+    users, items = Ids(arrays.pop("users")), Ids(arrays.pop("items"))
+    numbers = {name: one.to_numpy() for name, one in arrays.items()}
+    train, valid, test = (
+        pairs(numbers[f"{part} starts"], numbers[part], len(items)) for part in PARTS.categories
+    )
+    return Holdout(
+        users, items, train, valid, test, numbers["popularity"], numbers.get("ratings"), repeats
+    )
 
 
 def read_top_lists(

@@ -16,13 +16,13 @@ def run(
     imported: list[str],
     intake: Path,
     groups: Path,
-    splits: list[Path],
+    coded: list[Path],
     item_table: list[Path],
     ledgers: list[Path],
     accounting: Path,
 ) -> None:
-    """`splits` are the first seed's, and `ledgers` those of the `imported` runs."""
-    holdouts = [read_holdout(split) for split in splits]
+    """`coded` are the first seed's holdouts, and `ledgers` those of the `imported` runs."""
+    holdouts = [read_holdout(split) for split in coded]
     users = holdouts[0].users
     members = groupings.from_frame(read(groups), users)
     book = accounts.evaluation_ledger(holdouts, read_if_given(item_table), fixed=fixed)

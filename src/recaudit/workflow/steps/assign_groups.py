@@ -24,13 +24,13 @@ def run(
     settings: GroupSettings,
     cutoff: Splitting | None,
     ledger: Path,
-    split: Path,
+    coded: Path,
     groups: Path,
     intake: Path | None = None,
     traits: Path | None = None,
 ) -> None:
     """A run that reads one grouping asks for `groups` alone."""
-    book, holdout = Ledger.from_frame(read(ledger)), read_holdout(split)
+    book, holdout = Ledger.from_frame(read(ledger)), read_holdout(coded)
     kept, sources = (
         book.users.places(holdout.users.names),
         UserSources(users, beside=table, day=last_day(book, cutoff)),

@@ -35,18 +35,18 @@ def run(
     settings: AuditSettings,
     groups: Path,
     traits: Path,
-    interactions: Path,
     item_table: list[Path],
-    splits: list[Path],
+    coded: list[Path],
     recommendations: list[Path],
     metrics: list[Path],
     records: list[Path],
     tables: list[Path],
     release: Release | None = None,
 ) -> None:
-    """The runs' files come by model and then by replicate. Each of `tables` is named for its table."""
+    """The runs' files come by model and then by replicate. Each of `tables` is named for its
+    table."""
     holdouts, facts = (
-        [read_holdout(path, repeats, interactions) for path in splits],
+        [read_holdout(path, repeats) for path in coded],
         read_if_given(item_table),
     )
     evaluated = np.flatnonzero(np.any([one.held_out for one in holdouts], axis=0))

@@ -20,6 +20,7 @@ def run(
     repeats: bool,
     family: str,
     split: Path,
+    coded: Path,
     seed: int,
     depth: int,
     recommendations: Path,
@@ -28,7 +29,7 @@ def run(
     record: Path,
     ledger: Path,
 ) -> None:
-    started, holdout = time.perf_counter(), read_holdout(split, repeats)
+    started, holdout = time.perf_counter(), read_holdout(coded, repeats)
     lists, counts, book = clean(read_lists(table, holdout)[""], holdout, depth)
     print(f"{table.path}:", ", ".join(f"{name} {n:,}" for name, n in counts.items() if n))
     write(recommendations, lists.frames(holdout.users))
@@ -37,7 +38,8 @@ def run(
         write_empty(validation, LISTS)
     elif not holdout.valid.nnz:
         raise InputError(
-            f"{validation_table.path}: the split has no `valid` rows for these lists; set `valid_from`"
+            f"{validation_table.path}: the split has no `valid` rows for these lists; set "
+            "`valid_from`"
         )
     else:
         trial = holdout.for_validation(seed)

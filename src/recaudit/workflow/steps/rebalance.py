@@ -35,12 +35,13 @@ def run(
     evaluation: Evaluation,
     repeats: bool,
     split: Path,
+    coded: Path,
     groups: Path,
     trials: list[Path],
     scores: Path,
 ) -> None:
     tune_process(model, choose_device("cpu"))
-    holdout, data = read_holdout(split, repeats), Split.read(split, repeats=repeats)
+    holdout, data = read_holdout(coded, repeats), Split.read(split, repeats=repeats)
     members = groupings.from_frame(read(groups).filter(grouping=grouping), holdout.users)
     if not members:
         raise InputError(f"representation.group: {groups.parent.name} has no grouping {grouping!r}")
@@ -67,7 +68,7 @@ def run(
         described = {
             "share_of": pl.lit(members[0].groups[focus]),
             "share": pl.lit(share),
-            "actual": actual,
+            "actual": pl.lit(actual),
         }
         tables.append(table.select("user_id", "k", *metrics, **described))
     write(scores, pl.concat(tables))

@@ -24,7 +24,7 @@ def run(
     seed: int,
     repeats: bool,
     family: str,
-    split: Path,
+    coded: Path,
     item_table: list[Path],
     groups: list[Path],
     all_recommendations: list[Path],
@@ -37,7 +37,7 @@ def run(
 ) -> None:
     started, holdout, parent = (
         time.perf_counter(),
-        read_holdout(split, repeats),
+        read_holdout(coded, repeats),
         read_record(all_records[0]),
     )
     longest = parent.lists and parent.lists["longest"]

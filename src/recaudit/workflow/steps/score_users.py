@@ -16,12 +16,11 @@ def run(
     repeats: bool,
     recommendations: Path,
     record: Path,
-    split: Path,
-    interactions: Path,
+    coded: Path,
     item_table: list[Path],
     metrics: Path,
 ) -> None:
-    facts, holdout = read_record(record), read_holdout(split, repeats, interactions)
+    facts, holdout = read_record(record), read_holdout(coded, repeats)
     ks, negatives = (
         lengths_for(k, facts.lists["longest"] if facts.lists else None, name),
         facts.evaluation["negatives"],

@@ -17,7 +17,7 @@ from recaudit.workflow.steps._files import read, read_holdout, read_top_lists
 
 def run(
     *,
-    split: Path,
+    coded: Path,
     groups: Path,
     all_recommendations: list[Path],
     all_validation: list[Path],
@@ -30,7 +30,7 @@ def run(
 ) -> None:
     """The runs come in order of strength, and the weakest wins a tie."""
     records = [read_record(path) for path in all_records]
-    trial = read_holdout(split).for_validation(records[0].seed)
+    trial = read_holdout(coded).for_validation(records[0].seed)
     (grouping,) = groupings.from_frame(read(groups), trial.users)
     scores = [
         worst_group_ndcg(trial, read_top_lists(path, trial, VALIDATION_K), grouping)

@@ -6,6 +6,7 @@ Imports are left out. LightGCN gets LensKit's default batch and the same width, 
 import sys
 import time
 
+import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
@@ -35,7 +36,29 @@ def lenskit_job(model):
     return fit
 
 
-def our_job(model):
+def similaripy_job(_):
+    import similaripy
+    from scipy import sparse
+
+    def fit(table):
+        rows = table.filter(pc.field("part") == "train")
+        ids = [
+            rows[name].dictionary_encode().combine_chunks().indices
+            for name in rows.column_names[:2]
+        ]
+        matrix = sparse.csr_matrix(
+            (np.ones(len(rows), np.float32), [one.to_numpy() for one in ids])
+        )
+        quiet = {"verbose": False, "num_threads": 1, "format_output": "csr"}
+        weights = similaripy.cosine(matrix.T, k=NEIGHBOURS, **quiet).T
+        return lambda: similaripy.dot_product(matrix, weights, k=DEPTH, filter_cols=matrix, **quiet)
+
+    return fit
+
+
+def recaudit_job(model):
+    import torch
+
     from recaudit.models import registry
     from recaudit.training.adam import Adam
     from recaudit.training.loop import run_epoch
@@ -44,7 +67,7 @@ def our_job(model):
     from recaudit.training.task import Task
     from recaudit.training.tensor_split import Split
 
-    tune_process()
+    tune_process(model, torch.device("cpu"))
     kind = registry.load(model)
 
     def fit(table):
@@ -56,15 +79,15 @@ def our_job(model):
             regime, optimiser = Regime(network, split.train), Adam(network.parameters(), 0.01)
             for _ in range(EPOCHS):
                 run_epoch(regime, optimiser)
-        task = Task(split.train, split.test)
-        return lambda: [split.table(part) for part in task.lists(network, DEPTH)]
+        task = Task(split.train, split.train, split.test)
+        return lambda: list(task.lists(network, DEPTH))
 
     return fit
 
 
 name, split, model = sys.argv[1:]
 table = pq.read_table(split)
-fit = (lenskit_job if name == "lenskit" else our_job)(model)
+fit = globals()[f"{name}_job"](model)
 fit(table.slice(0, 2000))()  # both sides load their compiled code first
 started = time.process_time()
 make_lists = fit(table)
