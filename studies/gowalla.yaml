@@ -16,10 +16,11 @@ variants:
   EASE: {model: EASE, reg_weight: 80}
   LightGCN:
     model: LightGCN
+    epochs: 160
     patience: 15
-    tuning: {trials: 16}
+    tuning: {trials: 12}
     search:
-      n_layers: [2, 3, 4]
-      reg_weight: {low: 0.00003, high: 0.001, log: true}
-      learning_rate: {low: 0.01, high: 0.1, log: true}
-      averaging: [0.8, 0.9, 0.95]
+      n_layers: [3, 4]
+      reg_weight: {low: 0.00005, high: 0.0002, log: true}
+      learning_rate: {low: 0.025, high: 0.1, log: true}
+      averaging: [0.9, 0.95, 0.97]

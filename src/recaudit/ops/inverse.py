@@ -8,7 +8,7 @@ from torch import Tensor
 from recaudit.ops.dense import product
 from recaudit.ops.threads import each
 
-_TILE = 768
+_TILE = 512
 
 
 def invert_(matrix: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from recaudit.models.base import NeuralRecommender, Recommender
 from recaudit.models.interactions import Interactions
 from recaudit.training.checkpoint import Checkpoint
 from recaudit.training.loop import Epoch, derived_seed, fit
-from recaudit.training.machine import device_bytes
+from recaudit.training.machine import device_bytes, release_memory
 from recaudit.training.regime import Regime
 from recaudit.training.task import Task
 from recaudit.training.tensor_split import Split
@@ -67,6 +67,7 @@ class Trainer:
         if not len(rows):
             raise TrainingError("the split has no training rows")
         self._check_memory(rows)
+        release_memory()  # an earlier fit's
         started = time.perf_counter()
         torch.manual_seed(derived_seed(self.seed, "initial weights"))
         if not issubclass(self.model_class, NeuralRecommender):

@@ -48,6 +48,12 @@ def explained_shortage() -> Iterator[None]:
         ) from error
 
 
+def release_memory() -> None:
+    """Return the pages that `tune_process` makes glibc keep."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def tune_process(model: str, device: torch.device) -> None:
     """The job's cores go to our threads for a built-in model, and to torch's for any other."""
     if model in BUILT_IN and device.type == "cpu":

@@ -27,7 +27,7 @@ from recaudit.training.loop import Epoch, best_epoch, derived_seed
 from recaudit.training.task import Task
 
 _RANDOM_TRIALS = 8
-_EPOCHS_BETWEEN_LOOKS, _FIRST_LOOK = 5, 20  # many models start on a plateau
+_EPOCHS_BETWEEN_LOOKS, _FIRST_LOOK = 5, 20
 
 
 def run_trial(
@@ -88,10 +88,13 @@ def run_trial(
 
 def _study(known: Sequence[Trial], space: Space, seed: int) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    # A good trial may start slowly, so none is judged before a third of the usual length.
+    lengths = [len(trial.curve) for trial in known if trial.objective is not None]
+    first_look = max(_FIRST_LOOK, int(np.median(lengths or [0]) / 3))
     study = optuna.create_study(
         direction="maximize",
         sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS),
-        pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=_FIRST_LOOK),
+        pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=first_look),
     )
     longest = max((len(trial.curve) for trial in known), default=0)
     for trial in known:
