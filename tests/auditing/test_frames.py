@@ -176,3 +176,9 @@ def test_outcomes_measured_elsewhere_follow_their_direction():
     assert found["mean"].to_list() == pytest.approx(
         frame.filter(late).select("minutes", "errors").mean().row(0)
     )
+
+
+def test_a_spreadsheets_total_is_no_user():
+    columns = {"user_id": ["a", "b", "Total:"], "plan": ["x", "y", None], "clicks": [1, 2, 3]}
+    with pytest.raises(InputError, match="row 2: 'Total:' is a sum, not a user"):
+        recaudit.audit_outcomes(pl.DataFrame(columns), measures=["clicks"], groups="plan")

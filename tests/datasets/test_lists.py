@@ -72,7 +72,9 @@ def test_lists_of_only_seen_items_are_empty(imported):
     [
         ("place", "a,x,1\n", "l.csv, line 2: no column 'rank'"),
         ("rank", "a,x,1\nb,x,1\na,y,1\n", "lines 2 and 4: user 'a' has both 'x' and 'y' at rank 1"),
-        ("score", "a,x,1\na,y,NaN\n", "line 3: a blank where the score should be"),
+        ("score", "a,x,1\na,y,NaN\n", "line 3: 'NaN' where the score should be"),
+        ("rank", "a,x,1\na,y,\n", "line 3: a blank where the rank should be"),
+        ("rank", "a,x,1\na,y,2nd\n", r"^[^\n]*line 3: '2nd' is not a rank[^\n]*$"),
         ("rank", "0,x,1\n", r"no id in column 'user_id' .* \['0'\]"),
         ("rank", "a,0,1\n", r"no id in column 'item_id' .* \['0'\]"),
     ],

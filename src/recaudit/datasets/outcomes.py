@@ -10,7 +10,7 @@ from recaudit.datasets.ledger import Ledger
 from recaudit.datasets.near_misses import add_ids, own_ids
 from recaudit.datasets.reader import Reader
 from recaudit.datasets.settings import OutcomeFile
-from recaudit.datasets.values import NumberColumn, require_flat
+from recaudit.datasets.values import NumberColumn, as_text, require_flat
 
 
 def read_outcomes(table: OutcomeFile, frame: Any = None) -> tuple[Ids, pl.DataFrame, Ledger]:
@@ -24,6 +24,9 @@ def read_outcomes(table: OutcomeFile, frame: Any = None) -> tuple[Ids, pl.DataFr
         add_ids(coder, reader, block, "user", table.user)
         read = [numbers[ours].read(block, f"a value of {name!r}") for ours, name in columns.items()]
         blocks.append(pl.DataFrame([block["line"], *read]))
+    last = block.tail(1)
+    summed = as_text(last["user"]).str.contains(r"(?i)^(grand )?(totals?|sum)\W*$")
+    reader.refuse(last, summed.fill_null(False), "user", "is a sum, not a user: delete that row")
     column = coder.finish()
     users, places, _ = own_ids(column, table.ids)
     owners = column.spread(places)

@@ -72,10 +72,14 @@ class NumberColumn:
         odd = ~numbers.is_finite().fill_null(True)
         return numbers.set(odd, None) if odd.any() else numbers
 
-    def read(self, block: pl.DataFrame, what: str) -> pl.Series:
+    def read(self, block: pl.DataFrame, what: str, required: bool = False) -> pl.Series:
         numbers = self.parse(block)
+        wrong = unread(block[self.column], numbers)
         why = f"is not {what}: write a plain number, such as 1234.5"
-        self.reader.refuse(block, unread(block[self.column], numbers), self.column, why)
+        self.reader.refuse(block, wrong, self.column, why)
+        if required:
+            blank = numbers.is_null() & ~wrong
+            self.reader.refuse(block, blank, self.column, f"where the {self.column} should be")
         return numbers
 
     def finish(self) -> None:

@@ -49,13 +49,16 @@ def read_lists(
                 f"and {columns['item']!r} holds no arrays; the columns are {reader.header}"
             )
         require_flat(reader, block, {name: columns.get(name, name) for name in order})
-        block = block.with_columns(numbers[name].read(block, f"a {name}") for name in order)
         if block["item"].has_nulls():  # how an outer join writes an empty list
-            listed = block.filter(pl.any_horizontal(pl.col("item", *order).is_not_null()))
+            blanks = [numbers[name].parse(block).is_null() for name in order]
+            listed = block.filter(~pl.all_horizontal(pl.col("item").is_null(), *blanks))
             empty, block = empty + block.height - listed.height, listed
-        for name in (*coders, order[0]):
-            what = f"{name} id" if name in ("user", "item") else name
+        for name in coders:
+            what = name if name == "model" else f"{name} id"
             reader.refuse(block, block[name].is_null(), name, f"where the {what} should be")
+        block = block.with_columns(
+            numbers[name].read(block, f"a {name}", required=name == order[0]) for name in order
+        )
         for name, coder in coders.items():
             add_ids(coder, reader, block, name, columns[name])
         key = block["rank"].cast(pl.Float32) if order[0] == "rank" else -block["score"]

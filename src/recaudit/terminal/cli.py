@@ -1,5 +1,6 @@
 """The `recaudit` command: Snakemake, with this package's workflow, in any folder."""
 
+import io
 import os
 import sys
 import tempfile
@@ -53,6 +54,8 @@ _ANSWERED = (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a group's name may be outside the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
     if {"-h", "--help"} & set(arguments):
         print(HELP, end="")
