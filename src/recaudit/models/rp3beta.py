@@ -15,8 +15,8 @@ class RP3beta(NeighbourRecommender):
     @dataclass(frozen=True)
     class Settings(Strict):
         k: int = setting(200, "Destinations kept for each item.", ge=1)
-        alpha: float = setting(0.6, "Power of each step's probability.", ge=0, le=2)
-        beta: float = setting(0.4, "Power of the popularity that divides a score.", ge=0, le=2)
+        alpha: float = setting(0.8, "Power of each step's probability.", ge=0, le=2)
+        beta: float = setting(0.6, "Power of the popularity that divides a score.", ge=0, le=2)
 
     SEARCH = {
         "k": between(10, 1000),
