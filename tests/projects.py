@@ -54,9 +54,9 @@ class Project:
         snakefile = self.checkout / "Snakefile"
         return [sys.executable, "-m", "snakemake", "--snakefile", str(snakefile), *arguments]
 
-    def run(self, *arguments, succeeds=True):
+    def run(self, *arguments, succeeds=True, cores=("--cores", "8")):
         """All that the terminal shows."""
-        command = self.command("--cores", "8", *arguments)
+        command = self.command(*cores, *arguments)
         done = subprocess.run(
             command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )

@@ -52,7 +52,7 @@ def test_every_job_has_a_log_a_benchmark_and_resources(empty):
 
 
 def test_snakemakes_report_holds_the_figures_and_the_page(project):
-    project.run("--report", "dag.html")
+    project.run("--report", "dag.html", cores=())
     page = (project.folder / "dag.html").read_text()
     assert "Figures of accuracy" in page
     assert "report.html" in page
@@ -60,7 +60,7 @@ def test_snakemakes_report_holds_the_figures_and_the_page(project):
 
 
 def test_the_documented_rule_graph_is_the_real_one(empty):
-    graph = empty.run("--rulegraph", "mermaid-js")
+    graph = empty.run("--rulegraph", "mermaid-js", cores=())
     names = dict(re.findall(r"(id\d+)\[(\w+)\]", graph))
     real = {(names[a], names[b]) for a, b in re.findall(r"(id\d+) --> (id\d+)", graph)}
     page = (empty.checkout / "docs" / "workflow.md").read_text()

@@ -116,7 +116,7 @@ class TrainingJobs:
     def threads(self, wildcards: Any) -> int:
         """Cores that the study's other training jobs leave idle. The lists do not depend on
         them."""
-        cores = self.site.workflow.resource_settings.cores
+        cores = self.site.workflow._cores  # None for `--dag`, `--report` and the like
         if self.site.on_cluster or not cores:
             return 1
         plan, runs = self.plan, self.plan.runs.values()
@@ -132,11 +132,7 @@ class TrainingJobs:
             one.search.parallel if one.search else 1 for one in sources if one.entry.personalised
         )
         jobs = busy * sum(len(plan.replicates(dataset)) for dataset in plan.study.ranked)
-        return (
-            max(1, self.site.workflow.cores // max(1, jobs))
-            if self._source(wildcards).entry.personalised
-            else 1
-        )
+        return max(1, cores // max(1, jobs)) if self._source(wildcards).entry.personalised else 1
 
     def local_gpus(self, wildcards: Any) -> int:
         """A cluster's profile sets this resource for itself."""
