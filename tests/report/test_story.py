@@ -58,3 +58,12 @@ def test_nothing_to_judge(study):
     story = Story(*study("tiny groups"))
     assert story.headline().startswith("No group can be judged")
     assert "3 users with plan paid" in " ".join(story.cautions())
+
+
+def test_a_segment_under_several_models_is_told_by_its_range(study):
+    results = study("planted")[0]
+    segments = pl.DataFrame({"model": ["Pop", "SGL"], "relative_gap": [-0.43, -0.24]}).with_columns(
+        segment=pl.lit("taste niche"), users=314, p_adjusted=0.01
+    )
+    (line,) = Story(replace(results, tables={**results.tables, "segments": segments})).segments()
+    assert line.endswith("served worse by Pop and SGL, by about 24% to 43%.")

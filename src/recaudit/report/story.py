@@ -91,7 +91,8 @@ class Story:
         ):
             row = part.sort("p_adjusted").row(0, named=True)
             under = f" by {listing(part['model'].to_list(), 3)}" * (len(self.results.models) > 1)
-            size = f", by about {percent(share)}" if (share := part["relative_gap"].mean()) else ""  # type: ignore[arg-type]
+            sizes = [percent(share) for share in part["relative_gap"].drop_nulls().abs().sort()]
+            size = f", by about {' to '.join(dict.fromkeys(sizes[:1] + sizes[-1:]))}" * bool(sizes)
             found.append(
                 f"The {count(row['users'], 'user')} with {row['segment']} are served "
                 f"worse{under}{size}."
@@ -206,7 +207,8 @@ class Story:
         return rows.join(pairs.filter(pl.col("gap") > 0), GROUP_KEY, "anti")
 
     def _amount(self, row: Row) -> str:
-        if row["relative_gap"] is None or (row["others_mean"] or 0) <= 0:
+        """A share of a mean that is near 0, as a lift's can be, would say nothing."""
+        if abs(row["gap"]) >= row["others_mean"]:
             return f"{row['mean']:.3g} against {row['others_mean']:.3g}"
         return f"by {percent(row['relative_gap'])}"
 

@@ -62,14 +62,12 @@ def _by_metric(results: Results, model: str) -> Grid:
 def _by_group(results: Results, model: str) -> Grid:
     rows = results["remedies"].filter("aimed_at", pl.col("group") != ALL, model=model)
     leakage = results["mitigation"].filter(model=model).select(*GROUP_KEY, "^leakage_change.*$")
-    numbers = (
-        {"Users": "users"}
-        | _changes("Parent", "plain_mean", "mean_change")
-        | _changes("Parent's gap", "plain_gap", "gap_change", "Change in gap")
-    )
-    numbers["Change in leakage"] = lambda row: wording.estimate(row, "leakage_change", "+.3f")
+    numbers = _changes("Parent's gap", "plain_gap", "gap_change", "Change in gap") | {
+        "Their own change": lambda row: wording.estimate(row, "mean_change", "+.4f"),
+        "Change in leakage": lambda row: wording.estimate(row, "leakage_change", "+.3f"),
+    }
     rows = rows.join(leakage, GROUP_KEY, "left", maintain_order="left")
-    return grid(rows, {"Group": wording.group_name}, numbers, {"Outcome": "outcome"}, most=20)
+    return grid(rows, {"Group": wording.group_name, "Outcome": "outcome"}, numbers, most=20)
 
 
 def _changes(title: str, before: str, change: str, heading: str = "Change") -> dict[str, Any]:
@@ -124,9 +122,8 @@ SECTION = Section(
     """
     <p class="intro">Each remedy is set beside its parent on the same users, at k = {{ results.k }},
     on the metric that it aims at and on every other. A gap that shrank only because the
-    better-served
-    group lost is called levelling down: it helps nobody. Leakage is how well a user's group can be
-    told from their list. Intervals are 95%.</p>
+    better-served group lost is called levelling down: it helps nobody. Leakage is how well a
+    user's group can be told from their list. Intervals are 95%.</p>
     {{ figure("mitigation") }}
     {% for first in results["remedies"].unique("model", maintain_order=true).iter_rows(named=true)
     %}
