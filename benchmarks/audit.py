@@ -70,7 +70,7 @@ def segments(folder, given):
 
 
 def workflow(folder, given):
-    side("writing the data", folder, "invent", given.users or 10**6)
+    side("writing the data", folder, "invent", given.users or 10**6, 1, 10, given.history)
     study("to the report", folder)
     study("nothing to do", folder)
     study("after changing the age edges", folder, bins={"age": [30]})
@@ -118,6 +118,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("case", choices=cases)
     parser.add_argument("--users", type=int)
+    parser.add_argument("--history", default=29, help="most training rows a user, in `workflow`")
     parser.add_argument("--peers", default=sys.executable)
     parser.add_argument("--folder", type=Path, help="keep the files here")
     given = parser.parse_args()

@@ -18,9 +18,9 @@ def timed():
     print(f"{time.process_time() - started:.2f}")
 
 
-def invent(users, models=1, depth=10):
-    """Integer ids; each user has 10 to 29 training rows, 1 to 9 test rows, and lists with some
-    hits."""
+def invent(users, models=1, depth=10, history=29):
+    """Integer ids. A user has 1 to 9 test rows, lists with some hits, and from a third of `history`
+    training rows to all of it."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -51,7 +51,8 @@ def invent(users, models=1, depth=10):
         )
         own, places = rng.permuted(own, axis=1), np.arange(40)
         tested = places < rng.integers(1, 10, (count, 1))
-        row, place = np.nonzero(tested | (places >= rng.integers(11, 31, (count, 1))))
+        first = rng.integers(40 - int(history), 40 - int(history) // 3, (count, 1))
+        row, place = np.nonzero(tested | (places >= first))
         part = pa.array(["train", "test"]).take((place < 10).astype(int))
         write("events", user_id=ids[row], item_id=own[row, place], part=part)
         for model in range(int(models)):
