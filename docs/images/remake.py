@@ -1,4 +1,7 @@
-"""Remake the README's images from a finished default study: python docs/images/remake.py results"""
+"""Remake the docs' images from the guide's finished example.
+
+python docs/images/remake.py examples/event-log/results
+"""
 
 import shutil
 import sys
@@ -11,14 +14,14 @@ WIDTH = 1100
 
 
 def main(results: Path) -> None:
-    shutil.copyfile(results / "figures/ml-100k/groups/ml-100k-gaps-gender.png", HERE / "gaps.png")
+    shutil.copyfile(results / "figures/films/groups/films-findings.png", HERE / "gaps.png")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": WIDTH, "height": 800}, device_scale_factor=1.25)
         page.goto((results / "report.html").resolve().as_uri())
         page.wait_for_selector("body[aria-busy=false]")
-        bottom = page.locator(".plot").first.evaluate("(e) => e.getBoundingClientRect().bottom")
-        clip = {"x": 0, "y": 0, "width": WIDTH, "height": bottom + 4}
+        bottom = page.locator("#findings").evaluate("(e) => e.getBoundingClientRect().bottom")
+        clip = {"x": 0, "y": 0, "width": WIDTH, "height": bottom}
         page.screenshot(path=HERE / "report.png", full_page=True, clip=clip)
 
 

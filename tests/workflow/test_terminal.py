@@ -43,7 +43,7 @@ def test_the_guide_shows_the_examples_config_and_output(audited):
     terminal = (audited.folder / "terminal.txt").read_text()
     assert shown_in("audit-your-system.md", "text")[0] in terminal
     assert len(terminal.splitlines()) < 50
-    assert audited.table("segments")["segment"].to_list()[-1] == "country ES and device tv"
+    assert set(audited.table("segments")["segment"]) == {"plan free", "country ES and device tv"}
     assert "plan free are served worse" in audited.recaudit()  # also when nothing is stale
 
 
@@ -107,7 +107,7 @@ def test_init_writes_a_config_that_needs_only_the_date(films):
     films.recaudit("init", *files)
     text = (films.folder / "config.yaml").read_text()
     assert "already there" in films.recaudit("init", *files, status=1)
-    assert "test_from" in films.recaudit(status=1)
+    assert "split.test_from: give a date such as" in films.recaudit(status=1)
     (films.folder / "config.yaml").write_text(text.replace("YYYY-MM-DD", "2026-09-01"))
     assert "plan" in yaml.safe_load(text)["groups"]
     assert "plan free are served worse" in films.recaudit("tables")

@@ -1,13 +1,14 @@
 """Settings of the user's files, and of filters and splits."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import Field, WrapValidator
 
 from recaudit.core.settings import REQUIRED, Bounds, Strict, setting
 
@@ -136,7 +137,14 @@ class Filters(Strict):
     )
 
 
-Moment = Annotated[float | datetime, Field(union_mode="left_to_right")]
+def _moment(value: Any, parse: Callable[[Any], Any]) -> Any:
+    try:
+        return parse(value)
+    except ValueError:
+        raise ValueError(f"give a date such as 2026-09-01, or a number, not {value!r}") from None
+
+
+Moment = Annotated[float | datetime, Field(union_mode="left_to_right"), WrapValidator(_moment)]
 
 
 @dataclass(frozen=True, kw_only=True)

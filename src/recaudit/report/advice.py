@@ -102,10 +102,7 @@ def for_harm(results: Results, row: Row) -> Step | None:
         return Step("Nothing that recaudit offers aims at this.")
     if fared := how_remedies_fared(results, row):
         return Step(f"Weigh what was tried. {fared}")
-    scores = (
-        results["overall"].filter(metric=results.primary, k=results.k).sort("mean", descending=True)
-    )
-    model = next(name for name in scores["model"] if not results.context.roles[name].remedy)
+    model = results.best["model"]
     what = "mix of categories" if method == "calibrate" else "taste for popular items"
     return Step(
         f"Re-rank {model} towards each user's own {what}.",

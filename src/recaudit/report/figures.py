@@ -52,10 +52,7 @@ def specs(results: Results) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def best_model(results: Results) -> str:
     """As the views name it."""
-    rows = (
-        results["overall"].filter(metric=results.primary, k=results.k).sort("mean", descending=True)
-    )
-    return str(rows["model"][0] + "†" * rows["flagged"][0])
+    return str(results.best["model"] + "†" * results.best["flagged"])
 
 
 def standalone(

@@ -75,6 +75,13 @@ class Results:
         return distinct(self["overall"]["model"])
 
     @property
+    def best(self) -> Row:
+        """The row of `overall` for the highest-scoring model that is no remedy."""
+        remedies = [name for name, role in self.context.roles.items() if role.remedy]
+        rows = self["overall"].filter(~pl.col("model").is_in(remedies), metric=self.primary)
+        return rows.filter(k=self.k).sort("mean", descending=True).row(0, named=True)
+
+    @property
     def groupings(self) -> list[str]:
         return distinct(self["groups"]["grouping"])
 

@@ -75,7 +75,7 @@ def write_config(paths: Sequence[Path], target: Path) -> str:
         raise InputError("no file looks like interactions: rows of a user, an item, and no rank")
     target.write_text("\n".join(_lines(by_role)) + "\n", encoding="utf-8")
     told = "".join(f"{look.path}: {look.role}\n" for look in looks)
-    return f"{told}Wrote {target}. Check its guesses, then run `recaudit`."
+    return f"{told}Wrote {target}. Check its guesses and fill in any date, then run `recaudit`."
 
 
 def _look_at(path: Path) -> _Look:
