@@ -15,7 +15,7 @@ variants:
   EASE+: {model: EASE, search: true}
   NNCF+: {model: NNCF, search: true}
   DMF+: {model: DMF, search: true}
-  NeuMF+: {model: NeuMF, search: true}
+  NeuMF+: {model: NeuMF, search: true, tuning: {trials: 8}}
   LightGCN+: {model: LightGCN, search: true}
   NGCF+: {model: NGCF, search: true}
   SGL+: {model: SGL, search: true}

@@ -67,3 +67,11 @@ def test_a_segment_under_several_models_is_told_by_its_range(study):
     )
     (line,) = Story(replace(results, tables={**results.tables, "segments": segments})).segments()
     assert line.endswith("served worse by Pop and SGL, by about 24% to 43%.")
+
+
+def test_a_harm_that_raw_scores_hide_is_said_to_be_hidden(study):
+    results = study("planted")[0]
+    raw = (pl.col("group") == "F") & (pl.col("metric") == "ndcg")
+    hidden = edited(results, "findings", raw, gap=0.05, held_out=20.0, others_held_out=5.0)
+    told = [Story(one).served_worse(1)[0].details["Why"] for one in (results, hidden)]
+    assert ["raw scores hide this" in why for why in told] == [False, True]

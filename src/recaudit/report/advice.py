@@ -170,7 +170,8 @@ def _fared(row: Row) -> str:
     parts = [f"{row['model']}: {_GAPS[row['outcome'] or 'too few']}"]
     if row["verdict"] == "better" and row["plain_mean"]:
         parts.append(f"their result improves by {percent(row['mean_change'] / row['plain_mean'])}")
-    return listing(parts) + (f", but it {row['harm'].partition(';')[0]}" if row["harm"] else "")
+    joint = "but" if len(parts) > 1 or row["outcome"] == "narrowed" else "and"
+    return listing(parts) + (f", {joint} it {row['harm'].partition(';')[0]}" if row["harm"] else "")
 
 
 def remedy_lines(results: Results, plain: bool = False) -> list[str]:

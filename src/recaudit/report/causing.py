@@ -80,4 +80,9 @@ def explained(results: Results, row: Row) -> str | None:
             " Their raw scores are lower still, as they have fewer later choices to check against;"
             " that is no fault of the lists, and is left out above."
         )
+    raw = results.findings.filter(
+        metric=results.primary, grouping=row["grouping"], group=row["group"]
+    )
+    if ((raw["gap"] > 0) & (raw["held_out"] > raw["others_held_out"])).any():
+        text += " Their raw scores hide this, as they have more later choices to check against."
     return text
