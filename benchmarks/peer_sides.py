@@ -73,7 +73,7 @@ def recaudit_job(model):
     def fit(table):
         split = Split.from_table(table)
         if model == "ItemKNN":
-            network = kind(split.train, kind.Settings(k=NEIGHBOURS))
+            network = kind(split.train, kind.Settings(k=NEIGHBOURS, shrink=0))
         else:
             network = kind(split.train, kind.Settings(batch_size=BATCH))
             regime, optimiser = Regime(network, split.train), Adam(network.parameters(), 0.01)

@@ -21,6 +21,7 @@ training: # RecBole's defaults, in place of ours
   averaging: 0
 
 variants:
+  ItemKNN: {model: ItemKNN, shrink: 0}
   NNCF: {model: NNCF, num_conv_kernel: 128, mlp_hidden_size: [128, 64, 32, 16]}
   LightGCN: {model: LightGCN, reg_weight: 0.00001, require_pow: false}
   SGL: {model: SGL, ssl_weight: 0.05}

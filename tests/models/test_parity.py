@@ -211,7 +211,7 @@ def test_loss_gradients_and_scores(twins, monkeypatch, name, settings, kernels):
 
 
 @pytest.mark.parametrize(
-    ("name", "settings"), [("ItemKNN", {"k": 90}), ("EASE", {"reg_weight": 20.0})]
+    ("name", "settings"), [("ItemKNN", {"k": 90, "shrink": 0.0}), ("EASE", {"reg_weight": 20.0})]
 )
 def test_closed_form_scores(twins, name, settings):
     ours, theirs, train = twins(name, **settings)

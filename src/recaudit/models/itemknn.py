@@ -14,7 +14,7 @@ class ItemKNN(NeighbourRecommender):
     @dataclass(frozen=True)
     class Settings(Strict):
         k: int = setting(100, "Neighbours kept for each item.", ge=1)
-        shrink: float = setting(0.0, "Added to the cosine's denominator.", ge=0)
+        shrink: float = setting(30.0, "Added to the cosine's denominator.", ge=0)
         alpha: float = setting(
             0.5,
             "Power of the candidate's popularity there; the neighbour's has the rest.",
