@@ -57,7 +57,7 @@ def epochs(given):
 def peers(given):
     row("peer", "model", "peer, s", "recaudit, s", "ratio", "ratio of fits")
     for peer, model in [("similaripy", "ItemKNN"), ("lenskit", "ItemKNN"), ("lenskit", "LightGCN")]:
-        if peer in given.peers:
+        if peer in given.peers and model in (given.models or [model]):
             theirs = side("peer_sides.py", peer, given.split, model, python=given.peer_python)
             ours = side("peer_sides.py", "recaudit", given.split, model)
             cells = [f"{fit:.3g} + {lists:.3g}" for fit, lists in (theirs, ours)]
