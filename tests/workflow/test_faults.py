@@ -79,7 +79,7 @@ def test_a_full_disk_leaves_no_step_with_a_cut_output(project, finished):
         receipt.unlink()
     outputs = [p for top in ("data", "results") for p in (project.folder / top).rglob("*.*")]
     before = {path: path.read_bytes() for path in outputs}
-    del commands["train_cpu"], commands["split"]  # one is `train`, and one keeps equal rows
+    del commands["train_cpu"]  # the same step as `train`
 
     for rule, command in commands.items():
         limited = ["bash", "--posix", "-o", "pipefail", "-c", f"{FULL_DISK}; {command}"]
