@@ -11,7 +11,7 @@ from recaudit.datasets.ids import Coder, Ids
 from recaudit.datasets.near_misses import add_ids, match, no_match
 from recaudit.datasets.reader import Reader
 from recaudit.datasets.settings import ItemFile
-from recaudit.datasets.values import as_text, is_flat
+from recaudit.datasets.values import as_text, require_flat
 from recaudit.errors import InputError
 
 SCHEMA = pl.Schema(
@@ -34,8 +34,8 @@ def read_items(table: ItemFile, items: Ids, frame: Any = None) -> pl.DataFrame:
     coder, blocks = Coder(), []
     for block in reader.blocks({"item": table.item, **columns}):
         add_ids(coder, reader, block, "item", table.item)
-        if "provider" in columns and not is_flat(reader, block, "provider", columns["provider"]):
-            reader.finish()
+        if "provider" in columns:
+            require_flat(reader, block, {"provider": columns["provider"]})
         blocks.append(_described(block, table.category_separator))
     column = coder.finish()
     places, _ = match(column.values, items, reader, table.item)

@@ -8,7 +8,7 @@ import polars as pl
 import vl_convert
 
 from recaudit.report.chart import Chart
-from recaudit.report.results import MARK_NOTE, Results, file_names
+from recaudit.report.results import MARK, MARK_NOTE, Results, file_names
 from recaudit.report.sections import registry
 
 _MOST_GROUPS = 60  # past this, a PNG is too tall to read or to hold in memory
@@ -52,7 +52,8 @@ def specs(results: Results) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def best_model(results: Results) -> str:
     """As the views name it."""
-    return str(results.best["model"] + "†" * results.best["flagged"])
+    best = results.best
+    return str(best["model"] + MARK * best["flagged"])
 
 
 def standalone(

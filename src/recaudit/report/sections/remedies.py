@@ -125,11 +125,12 @@ SECTION = Section(
     better-served group lost is called levelling down: it helps nobody. Leakage is how well a
     user's group can be told from their list. Intervals are 95%.</p>
     {{ figure("mitigation") }}
-    {% for first in results["remedies"].unique("model", maintain_order=true).iter_rows(named=true)
-    %}
+    {% set firsts = results["remedies"].unique("model", maintain_order=true) %}
+    {% set told = lines(results) %}
+    {% for first in firsts.iter_rows(named=true) %}
     <h3>{{ first.model }}{{ "†" if first.flagged }} against {{ first.plain }}{{ "†" if
     first.plain_flagged }}</h3>
-    <p>{{ lines(results)[loop.index0] }}</p>
+    <p>{{ told[loop.index0] }}</p>
     <p class="note">Method {{ first.method }}. Strength for each seed: {{ first.strength }}.</p>
     {{ table(by_metric(results, first.model)) }}
     {{ table(by_group(results, first.model)) }}
