@@ -126,7 +126,7 @@ def _planted(users):
 def segments(users):
     from worlds import trait
 
-    from recaudit.auditing.statistics.segment_search import SegmentSearch
+    from recaudit.statistics.segment_search import SegmentSearch
 
     columns, hits = _planted(users)
     with timed():

@@ -15,13 +15,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from recaudit.auditing.settings import AuditSettings
-from recaudit.auditing.statistics import verdicts
-from recaudit.auditing.statistics.cohorts import Cohorts
-from recaudit.auditing.statistics.paired import changes
-from recaudit.auditing.statistics.shuffles import shuffled_totals
-from recaudit.datasets.groupings import Grouping, from_frame
-from recaudit.datasets.ids import Ids
+from recaudit.groups.groupings import Grouping, from_frame
+from recaudit.reading.ids import Ids
+from recaudit.statistics import verdicts
+from recaudit.statistics.cohorts import Cohorts
+from recaudit.statistics.paired import changes
+from recaudit.statistics.settings import AuditSettings
+from recaudit.statistics.shuffles import shuffled_totals
 
 METRICS = ("ndcg", "recall", "precision", "mrr", "hit")
 SIZES = (10, 30, 300)

@@ -12,15 +12,15 @@ import polars as pl
 import worlds
 from worlds import World, drawn, grouping, invented, scores, trait
 
+from recaudit.analyses.causes import Explainer
+from recaudit.analyses.changes import changes
+from recaudit.analyses.findings import findings
+from recaudit.analyses.groups import groups
+from recaudit.analyses.health import by_model
+from recaudit.analyses.segments import segments
 from recaudit.auditing.scoreboard import scoreboard
-from recaudit.auditing.settings import Release
-from recaudit.auditing.tables.causes import Explainer
-from recaudit.auditing.tables.changes import changes
-from recaudit.auditing.tables.findings import findings
-from recaudit.auditing.tables.groups import groups
-from recaudit.auditing.tables.health import by_model
-from recaudit.auditing.tables.segments import segments
 from recaudit.core import cause_names
+from recaudit.statistics.settings import Release
 
 USERS = 1000
 CLAIM = pl.col("verdict").is_in(["worse", "better"])

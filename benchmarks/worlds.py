@@ -8,15 +8,15 @@ import polars as pl
 from scipy import sparse
 
 from recaudit.auditing.evidence import Evidence, Replicate, Run
-from recaudit.auditing.settings import AuditSettings
 from recaudit.core.roles import Role
-from recaudit.datasets.groupings import Grouping
 from recaudit.datasets.holdout import Holdout
-from recaudit.datasets.ids import Ids
 from recaudit.datasets.top_lists import TopLists
-from recaudit.datasets.traits import Trait
+from recaudit.groups.groupings import Grouping
+from recaudit.groups.traits import Trait
 from recaudit.metrics import registry
 from recaudit.metrics.scoring import score_users, sorted_by_data
+from recaudit.reading.ids import Ids
+from recaudit.statistics.settings import AuditSettings
 
 ITEMS, CATEGORIES = 1000, 8
 ACCURACY = ["ndcg", "recall", "precision", "mrr", "hit", "item_ndcg"]

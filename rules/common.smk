@@ -8,7 +8,7 @@ ROOT = Path(str(workflow.current_basedir)).parent
 sys.path.insert(0, str(ROOT / "src"))  # a checkout runs its own code, installed or not
 
 from recaudit.core import table_names
-from recaudit.plan.compiling import replicate_of
+from recaudit.plan.compiler import replicate_of
 from recaudit.plan.sources import files_of
 from recaudit.workflow import session
 from recaudit.workflow.commands import RUN, one_of, python_for, step_params

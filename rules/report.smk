@@ -2,7 +2,7 @@
 # only once it is read, so figures and tables are folders.
 from recaudit.core.fingerprint import PACKAGE
 
-CAPTIONS = PACKAGE / "report" / "captions"
+CAPTIONS = PACKAGE / "render" / "captions"
 REPORT = [
     "results/report.html",
     *expand("results/{kind}/{dataset}", kind=["figures", "tables"], dataset=study.datasets),
@@ -111,6 +111,6 @@ rule write_report:
     resources:
         **needs(mem_mb=1500),
     params:
-        **step("write_report", {"contexts": contexts(plan)}, assets="report/templates"),
+        **step("write_report", {"contexts": contexts(plan)}, assets="render/templates"),
     shell:
         RUN

@@ -6,9 +6,9 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import ndcg_score
 
-from recaudit.auditing.settings import AuditSettings
-from recaudit.datasets.group_settings import GroupSettings
+from recaudit.groups.settings import GroupSettings
 from recaudit.notebook.frames import Naming, gather
+from recaudit.statistics.settings import AuditSettings
 
 METRICS = ["ndcg", "recall", "precision", "mrr", "hit"]
 

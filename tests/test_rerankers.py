@@ -9,7 +9,7 @@ from scipy import sparse
 from recaudit.datasets.item_facts import Labelling
 from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
-from recaudit.lists.remedying import rerank
+from recaudit.lists.reranked import rerank
 from recaudit.lists.rerankers import Material
 from recaudit.lists.selection import best_per_group
 from recaudit.lists.settings import METHODS, Reranking

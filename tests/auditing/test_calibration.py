@@ -4,7 +4,7 @@ import calibration
 import numpy as np
 import pytest
 
-from recaudit.datasets.groupings import Grouping
+from recaudit.groups.groupings import Grouping
 
 _random = np.random.default_rng(0)
 SIZE = _random.normal(4, 0.9, 900)

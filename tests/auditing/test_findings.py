@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import recaudit
-from recaudit.auditing.statistics.adjustment import Covariates, explain
-from recaudit.auditing.statistics.cohorts import Cohorts
-from recaudit.datasets.groupings import Grouping
+from recaudit.groups.groupings import Grouping
+from recaudit.statistics.adjustment import Covariates, explain
+from recaudit.statistics.cohorts import Cohorts
 
 
 def audited(shop, lists=None, users=None, **options):

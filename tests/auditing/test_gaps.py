@@ -4,14 +4,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from recaudit.auditing.settings import AuditSettings
-from recaudit.auditing.statistics import verdicts
-from recaudit.auditing.statistics.cohorts import Cohorts
-from recaudit.auditing.statistics.intervals import Gap, Sample
-from recaudit.auditing.statistics.multiplicity import holm, limiting_z, permuted_z, step_down
-from recaudit.auditing.statistics.paired import changes
-from recaudit.auditing.statistics.shuffles import restrict
-from recaudit.datasets.groupings import Grouping, everyone
+from recaudit.groups.groupings import Grouping, everyone
+from recaudit.statistics import verdicts
+from recaudit.statistics.cohorts import Cohorts
+from recaudit.statistics.intervals import Gap, Sample
+from recaudit.statistics.multiplicity import holm, limiting_z, permuted_z, step_down
+from recaudit.statistics.paired import changes
+from recaudit.statistics.settings import AuditSettings
+from recaudit.statistics.shuffles import restrict
 
 QUICK = AuditSettings(draws=199)
 

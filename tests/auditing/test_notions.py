@@ -7,11 +7,11 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
-from recaudit.auditing.statistics import parities
-from recaudit.auditing.statistics.leakage import auc_within_folds, held_out_scores, leakage_auc
-from recaudit.auditing.tables.disparity import MEASURES, measures
-from recaudit.auditing.tables.popularity import gini
-from recaudit.datasets.groupings import Grouping
+from recaudit.analyses.disparity import MEASURES, measures
+from recaudit.analyses.popularity import gini
+from recaudit.groups.groupings import Grouping
+from recaudit.statistics import parities
+from recaudit.statistics.leakage import auc_within_folds, held_out_scores, leakage_auc
 
 
 def test_disparity_measures_worked_on_paper():

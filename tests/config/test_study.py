@@ -8,7 +8,7 @@ from recaudit.config.reference import reference
 from recaudit.config.study import Study
 from recaudit.errors import InputError
 from recaudit.models import registry
-from recaudit.plan.compiling import compile_plan
+from recaudit.plan.compiler import compile_plan
 from recaudit.plan.model_settings import resolve_settings
 
 ROOT = Path(__file__).parents[2]

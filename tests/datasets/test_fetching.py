@@ -75,7 +75,7 @@ def server(write, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), Publisher)
     server.replies, server.archives, server.agents, server.pauses = [], {}, [], []
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("recaudit.datasets.fetching.time.sleep", server.pauses.append)
+    monkeypatch.setattr("recaudit.datasets.downloads.time.sleep", server.pauses.append)
     for name, members in MEMBERS.items():
         real = ARCHIVES[name]
         server.archives[name] = packed(name, members)

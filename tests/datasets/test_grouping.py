@@ -3,8 +3,8 @@ from datetime import date
 import pytest
 import yaml
 
-from recaudit.datasets.classifying import bin_labels
 from recaudit.errors import InputError
+from recaudit.groups.binning import bin_labels
 
 
 @pytest.fixture

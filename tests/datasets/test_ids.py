@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from recaudit.datasets.ids import Ids
+from recaudit.reading.ids import Ids
 
 
 @pytest.mark.parametrize("padding", [0, 100])  # few ids in a long list are searched, not hashed

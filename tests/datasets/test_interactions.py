@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from recaudit.datasets.events import EventReader
-from recaudit.datasets.preparing import prepare
+from recaudit.datasets.interactions import prepare
 from recaudit.datasets.settings import Filters, InteractionsFile
 from recaudit.errors import InputError
 

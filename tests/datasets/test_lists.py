@@ -6,8 +6,8 @@ import pytest
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.settings import OwnLists
 from recaudit.errors import InputError
-from recaudit.lists.cleaning import clean
-from recaudit.lists.importing import read_lists
+from recaudit.lists.cleaned import clean
+from recaudit.lists.supplied import read_lists
 from recaudit.workflow.steps._files import read_events
 
 SPLIT = pl.DataFrame(

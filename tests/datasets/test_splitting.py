@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 
 from recaudit.datasets.events import Events
-from recaudit.datasets.ids import Ids
 from recaudit.datasets.settings import Splitting
-from recaudit.datasets.splitting import assign_parts, held_out
+from recaudit.datasets.splits import assign_parts, held_out
 from recaudit.errors import InputError
+from recaudit.reading.ids import Ids
 
 SIZES = np.arange(1, 400)
 

@@ -16,11 +16,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recaudit.datasets import delimited, typed
-from recaudit.datasets.reader import Reader
-from recaudit.datasets.settings import TableFile
-from recaudit.datasets.values import as_text
 from recaudit.errors import InputError
+from recaudit.reading import delimited, typed
+from recaudit.reading.reader import Reader
+from recaudit.reading.settings import TableFile
+from recaudit.reading.values import as_text
 
 CLEAN = "user_id,item_id,note\n007,NA,a\n7,1e3,b\nZoë,null,c\n"
 ROWS = [("007", "NA"), ("7", "1e3"), ("Zoë", "null")]

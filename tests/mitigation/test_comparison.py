@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from recaudit.auditing.statistics.cohorts import Cohorts
-from recaudit.auditing.statistics.leakage import leakage_auc, leakage_change
-from recaudit.auditing.tables.remedies import outcomes, paired_columns
-from recaudit.datasets.groupings import Grouping
+from recaudit.analyses.remedies import outcomes, paired_columns
+from recaudit.groups.groupings import Grouping
+from recaudit.statistics.cohorts import Cohorts
+from recaudit.statistics.leakage import leakage_auc, leakage_change
 
 GENDER = Grouping("gender", ["F", "M"], np.arange(800) % 2)
 

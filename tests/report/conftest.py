@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import recaudit
-from recaudit.report.page import page
+from recaudit.render.page import page
 
 ITEMS, TESTED, SHOWN = 80, 4, 10
 GENDER = {"F": 140, "M": 274, "unknown": 6}

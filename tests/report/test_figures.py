@@ -4,9 +4,9 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 
-from recaudit.report.figures import charts_of, figures, specs
-from recaudit.report.results import MARK_NOTE, file_names
-from recaudit.report.wording import number
+from recaudit.render.figures import charts_of, figures, specs
+from recaudit.render.results import MARK_NOTE, file_names
+from recaudit.render.wording import number
 
 
 @pytest.fixture(scope="module")

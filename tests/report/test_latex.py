@@ -4,7 +4,7 @@ import subprocess
 import polars as pl
 import pytest
 
-from recaudit.report import latex
+from recaudit.render import latex
 
 
 def tables(study):

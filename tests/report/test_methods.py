@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from recaudit.datasets.settings import Filters, Sampling, Splitting
-from recaudit.report.paragraph import paragraph
+from recaudit.render.paragraph import paragraph
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import sync_playwright
 
-from recaudit.report import glossary
-from recaudit.report.sections import registry
-from recaudit.report.wording import number
+from recaudit.render import glossary
+from recaudit.render.sections import registry
+from recaudit.render.wording import number
 
 # For each figure on show: its chart's name and the number of data marks drawn.
 MARKS = """[...document.querySelectorAll("figure")]

@@ -3,8 +3,8 @@ from dataclasses import replace
 import polars as pl
 import yaml
 
-from recaudit.report import advice
-from recaudit.report.story import Story
+from recaudit.render import advice
+from recaudit.render.story import Story
 
 
 def edited(results, table, where, **columns):

@@ -8,7 +8,7 @@ from projects import EVERYTHING, Project
 from recaudit.config.problems import validated
 from recaudit.config.study import Study
 from recaudit.errors import InputError
-from recaudit.plan.completing import completed
+from recaudit.plan.prerequisites import completed
 
 
 def test_a_study_with_a_mitigation(everything, tmp_path):

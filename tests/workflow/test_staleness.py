@@ -60,7 +60,7 @@ def test_editing_a_model_reruns_it_and_what_follows(project):
 
 
 def test_editing_a_chart_reruns_only_charts(project):
-    for chart in (project.move_checkout() / "report" / "sections").glob("*.py"):
+    for chart in (project.move_checkout() / "render" / "sections").glob("*.py"):
         append(chart, "\nEDITED = True\n")
     assert set(project.plan()) == {"all", "draw_figures", "write_report"}
 
@@ -93,7 +93,7 @@ class Twin(Pop):
     pass
 """
 SECTION = """
-from recaudit.report.sections.base import Section
+from recaudit.render.sections.base import Section
 
 SECTION = Section("Head count", "<p>All {{ results.users }} are here.</p>")
 """
@@ -105,10 +105,10 @@ def test_a_new_metric_model_or_section_is_a_file_and_a_line_and_retrains_nothing
         ("metrics", "fill", METRIC, 'BUILT_IN["fill"] = "recaudit.metrics.fill:FILL"'),
         ("models", "twin", MODEL, 'BUILT_IN["Twin"] = Entry("recaudit.models.twin", "CF", False)'),
         (
-            "report/sections",
+            "render/sections",
             "heads",
             SECTION,
-            'SECTIONS["heads"] = "recaudit.report.sections.heads:SECTION"',
+            'SECTIONS["heads"] = "recaudit.render.sections.heads:SECTION"',
         ),
     ]:
         (package / folder / f"{name}.py").write_text(code)

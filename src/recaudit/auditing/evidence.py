@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from recaudit.auditing.settings import AuditSettings
-from recaudit.auditing.statistics.arrays import Floats, divide
-from recaudit.auditing.statistics.cohorts import Cohorts
 from recaudit.core.record import Health
 from recaudit.core.roles import Role
-from recaudit.datasets.groupings import Grouping, everyone
 from recaudit.datasets.holdout import Holdout
-from recaudit.datasets.ids import Ids
 from recaudit.datasets.top_lists import TopLists
-from recaudit.datasets.traits import Trait
+from recaudit.groups.groupings import Grouping, everyone
+from recaudit.groups.traits import Trait
 from recaudit.metrics.base import Metric
 from recaudit.metrics.scoring import UserScores
+from recaudit.reading.ids import Ids
+from recaudit.statistics.arrays import Floats, divide
+from recaudit.statistics.cohorts import Cohorts
+from recaudit.statistics.settings import AuditSettings
 
 
 class Run(NamedTuple):

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from recaudit.auditing.evidence import Evidence, Replicate, Run
-from recaudit.auditing.settings import AuditSettings
 from recaudit.auditing.whole_audit import Tables, audit
 from recaudit.core.roles import Role
 from recaudit.core.table_names import DATA
-from recaudit.datasets import accounting
-from recaudit.datasets.assigning import UserSources, assign
-from recaudit.datasets.group_settings import GroupSettings
 from recaudit.datasets.outcomes import read_outcomes
 from recaudit.datasets.settings import OutcomeFile
+from recaudit.groups import accounting
+from recaudit.groups.membership import UserSources, assign
+from recaudit.groups.settings import GroupSettings
 from recaudit.metrics.base import Metric
 from recaudit.metrics.scoring import UserScores
+from recaudit.statistics.settings import AuditSettings
 
 MODEL = "measured"
 

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from recaudit.auditing.evidence import Evidence
-from recaudit.auditing.statistics.arrays import Floats
-from recaudit.auditing.statistics.equalising import at_equal_size, held_out_effect, strata
-from recaudit.auditing.statistics.verdicts import Claim
 from recaudit.errors import InputError
+from recaudit.statistics.arrays import Floats
+from recaudit.statistics.equalising import at_equal_size, held_out_effect, strata
+from recaudit.statistics.verdicts import Claim
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,23 +4,23 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from recaudit.analyses import health, providers
+from recaudit.analyses.causes import Explainer
+from recaudit.analyses.changes import changes
+from recaudit.analyses.comparisons import comparisons, families
+from recaudit.analyses.disparity import disparity
+from recaudit.analyses.findings import findings
+from recaudit.analyses.groups import groups, overall
+from recaudit.analyses.notions import NOTIONS, Notions
+from recaudit.analyses.popularity import POPULARITY, Exposure, popularity, profiles
+from recaudit.analyses.remedies import mitigation, remedies
+from recaudit.analyses.segments import segments
 from recaudit.auditing.evidence import Evidence
 from recaudit.auditing.scoreboard import Scoreboard, lengths_of, scoreboard
-from recaudit.auditing.settings import Release
-from recaudit.auditing.tables import health, providers
-from recaudit.auditing.tables.causes import Explainer
-from recaudit.auditing.tables.changes import changes
-from recaudit.auditing.tables.comparisons import comparisons, families
-from recaudit.auditing.tables.disparity import disparity
-from recaudit.auditing.tables.findings import findings
-from recaudit.auditing.tables.groups import groups, overall
-from recaudit.auditing.tables.notions import NOTIONS, Notions
-from recaudit.auditing.tables.popularity import POPULARITY, Exposure, popularity, profiles
-from recaudit.auditing.tables.remedies import mitigation, remedies
-from recaudit.auditing.tables.segments import segments
 from recaudit.auditing.withholding import withheld
 from recaudit.core.table_names import AUDITED
 from recaudit.errors import InputError
+from recaudit.statistics.settings import Release
 
 Tables = dict[str, pl.DataFrame]
 _FIRST = (

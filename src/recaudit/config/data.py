@@ -7,16 +7,16 @@ from typing import Any
 from recaudit.config.problems import suggestion
 from recaudit.core.settings import field_names, setting
 from recaudit.datasets.built_in import ARCHIVES, BUILT_IN
-from recaudit.datasets.group_settings import Edges, GroupSettings, Range, Values
 from recaudit.datasets.settings import (
     Filters,
     InteractionsFile,
     ItemFile,
     OutcomeFile,
     Splitting,
-    TableFile,
     UserFile,
 )
+from recaudit.groups.settings import Edges, GroupSettings, Range, Values
+from recaudit.reading.settings import TableFile
 
 # Snakemake deletes a job's outputs, so no rule may declare one under RAW.
 RAW = Path("data/raw")

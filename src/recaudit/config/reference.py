@@ -13,7 +13,7 @@ from recaudit.config.merging import merged_config
 from recaudit.config.problems import Schema, alternatives
 from recaudit.config.study import Study
 from recaudit.core.files import atomic
-from recaudit.datasets.group_settings import GroupSettings
+from recaudit.groups.settings import GroupSettings
 from recaudit.models import registry
 
 _OPENING = """\

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from recaudit.auditing.settings import AuditSettings, Release
 from recaudit.config.data import DataSettings
 from recaudit.config.problems import suggestion
 from recaudit.config.variant import Variant, gather_settings
 from recaudit.core.settings import REQUIRED, Bounds, setting
 from recaudit.metrics import registry as metric_registry
 from recaudit.models import registry
+from recaudit.statistics.settings import AuditSettings, Release
 from recaudit.training.evaluation import Evaluation
 from recaudit.training.settings import Representation, Tuning
 

@@ -1,1 +1,1 @@
-"""From published archives and users' own files to interactions, groups and splits."""
+"""From published archives and users' own files to interactions, items and splits."""

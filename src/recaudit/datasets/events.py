@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from recaudit.datasets import values
-from recaudit.datasets.ids import Coded, Coder, Ids, Places
 from recaudit.datasets.ledger import Ledger
-from recaudit.datasets.near_misses import add_ids, own_ids
-from recaudit.datasets.reader import Reader
 from recaudit.datasets.settings import InteractionsFile
-from recaudit.datasets.times import TimeColumn
 from recaudit.errors import InputError
+from recaudit.reading import values
+from recaudit.reading.ids import Coded, Coder, Ids, Places
+from recaudit.reading.near_misses import add_ids, own_ids
+from recaudit.reading.reader import Reader
+from recaudit.reading.times import TimeColumn
 
 _ROUNDED = r"^\d[.,]\d+E\+\d+$"
 _PLACEHOLDERS = r"(?i)^(null|none|nan|#?n/?a|\\n|undefined|\(null\))$"

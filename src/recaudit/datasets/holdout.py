@@ -10,7 +10,7 @@ from scipy import sparse
 
 from recaudit.core.chance import held_back
 from recaudit.datasets.events import Events
-from recaudit.datasets.ids import Ids
+from recaudit.reading.ids import Ids
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from recaudit.datasets.ids import Coder, Ids
-from recaudit.datasets.near_misses import add_ids, match, no_match
-from recaudit.datasets.reader import Reader
 from recaudit.datasets.settings import ItemFile
-from recaudit.datasets.values import as_text, require_flat
 from recaudit.errors import InputError
+from recaudit.reading.ids import Coder, Ids
+from recaudit.reading.near_misses import add_ids, match, no_match
+from recaudit.reading.reader import Reader
+from recaudit.reading.values import as_text, require_flat
 
 SCHEMA = pl.Schema(
     {"item_id": pl.String(), "categories": pl.List(pl.String), "provider": pl.String()}

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from recaudit.datasets.ids import Ids, Places
+from recaudit.reading.ids import Ids, Places
 
 SCHEMA = pl.Schema(
     {"user_id": pl.String(), "stage": pl.String(), "reason": pl.String(), "rows": pl.Int64()}

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from recaudit.datasets.ids import Coder, Ids
 from recaudit.datasets.ledger import Ledger
-from recaudit.datasets.near_misses import add_ids, own_ids
-from recaudit.datasets.reader import Reader
 from recaudit.datasets.settings import OutcomeFile
-from recaudit.datasets.values import NumberColumn, as_text, require_flat
+from recaudit.reading.ids import Coder, Ids
+from recaudit.reading.near_misses import add_ids, own_ids
+from recaudit.reading.reader import Reader
+from recaudit.reading.values import NumberColumn, as_text, require_flat
 
 
 def read_outcomes(table: OutcomeFile, frame: Any = None) -> tuple[Ids, pl.DataFrame, Ledger]:

@@ -8,8 +8,8 @@ import polars as pl
 from recaudit.datasets.events import EventReader, Events
 from recaudit.datasets.ledger import Ledger
 from recaudit.datasets.settings import Splitting
-from recaudit.datasets.values import PARTS
 from recaudit.errors import InputError
+from recaudit.reading.values import PARTS
 
 
 def cut(events: Events, split: Splitting, source: EventReader) -> Events:

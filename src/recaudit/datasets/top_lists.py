@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from recaudit.datasets.ids import Ids
+from recaudit.reading.ids import Ids
 
 _ROWS_AT_ONCE = 1 << 20
 

@@ -11,7 +11,7 @@ from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.item_facts import Labelling
 from recaudit.datasets.top_lists import TopLists, entries_at
 from recaudit.errors import InputError
-from recaudit.lists.matching import matched
+from recaudit.lists.calibration import matched
 
 _TIERS = 5  # of popularity, each with an equal share of the training rows
 _USERS_AT_ONCE = 20_000

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from recaudit.core.group_means import worst_group_mean
-from recaudit.datasets.groupings import Grouping
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.top_lists import TopLists
+from recaudit.groups.groupings import Grouping
 from recaudit.metrics.accuracy import ndcg
 from recaudit.metrics.base import Scores, Served
 

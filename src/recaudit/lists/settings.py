@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from recaudit.core.settings import REQUIRED, Bounds, Strict, setting
-from recaudit.datasets.group_settings import ColumnNames
+from recaudit.groups.settings import ColumnNames
 
 Method = Literal["calibrate", "popularity", "fill", "best_per_group"]
 Share = Annotated[float, Bounds(0, 1)]

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from recaudit.datasets import typed
 from recaudit.datasets.holdout import owners_of
-from recaudit.datasets.values import as_text
 from recaudit.errors import InputError
 from recaudit.metrics.base import Metric, Scores, Served
+from recaudit.reading import typed
+from recaudit.reading.values import as_text
 
 
 def _pairs(served: Served, matrix: sparse.csr_array) -> pl.DataFrame:

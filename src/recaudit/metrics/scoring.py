@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from recaudit.datasets.holdout import Holdout
-from recaudit.datasets.ids import Ids
 from recaudit.datasets.item_facts import Labelling
 from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
 from recaudit.metrics.base import Compute, Metric, Need, Scores, Served
 from recaudit.metrics.registry import DEFAULT_K
+from recaudit.reading.ids import Ids
 
 _CELLS_AT_ONCE = 1 << 21
 # Counts that stand beside the metrics, since they can change how a finding reads.

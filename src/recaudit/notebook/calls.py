@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from recaudit.auditing import measured, whole_audit
-from recaudit.auditing.settings import AuditSettings, Release
 from recaudit.config.problems import validated
 from recaudit.core.table_names import CHANGES, DATA
-from recaudit.datasets.accounting import refuse_lacking
-from recaudit.datasets.assigning import UserSources
 from recaudit.datasets.settings import OutcomeFile
+from recaudit.groups.accounting import refuse_lacking
+from recaudit.groups.membership import UserSources
 from recaudit.notebook.frames import Frame, Naming, gather, group_settings
 from recaudit.notebook.outcome import Audit, Check
-from recaudit.report.context import Context
+from recaudit.render.context import Context
+from recaudit.statistics.settings import AuditSettings, Release
 
 Groups = Sequence[str | Sequence[str]] | str | None
 

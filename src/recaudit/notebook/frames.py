@@ -10,29 +10,29 @@ import polars as pl
 from pydantic import Field, PositiveInt
 
 from recaudit.auditing.evidence import Evidence, Replicate, Run
-from recaudit.auditing.settings import AuditSettings
 from recaudit.config.problems import suggestion, validated
 from recaudit.core.roles import Role
 from recaudit.core.settings import field_names
-from recaudit.datasets import accounting
-from recaudit.datasets.assigning import UserSources, assign
 from recaudit.datasets.events import EventReader
-from recaudit.datasets.group_settings import GroupSettings
 from recaudit.datasets.holdout import Holdout
+from recaudit.datasets.interactions import last_day, prepare
 from recaudit.datasets.item_facts import read_items
-from recaudit.datasets.preparing import last_day, prepare
-from recaudit.datasets.reader import Reader
 from recaudit.datasets.settings import Filters, InteractionsFile, ItemFile, OwnLists, UserFile
 from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
-from recaudit.lists.cleaning import clean
-from recaudit.lists.importing import ListRows, read_lists
+from recaudit.groups import accounting
+from recaudit.groups.membership import UserSources, assign
+from recaudit.groups.settings import GroupSettings
+from recaudit.lists.cleaned import clean
+from recaudit.lists.supplied import ListRows, read_lists
 from recaudit.metrics import registry
 from recaudit.metrics.base import Metric
 from recaudit.metrics.own import own_metric
 from recaudit.metrics.scoring import lengths_for, score_users, sorted_by_data
 from recaudit.models.registry import BUILT_IN, Family
-from recaudit.report.context import Context
+from recaudit.reading.reader import Reader
+from recaudit.render.context import Context
+from recaudit.statistics.settings import AuditSettings
 
 Frame = Any  # a Polars or pandas frame; naming pandas here would import it
 T = TypeVar("T")

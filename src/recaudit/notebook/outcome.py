@@ -11,10 +11,10 @@ import polars as pl
 from recaudit.core.files import atomic
 from recaudit.core.table_names import AUDITED
 from recaudit.errors import InputError
-from recaudit.report import release
-from recaudit.report.context import Context
-from recaudit.report.results import Results, by_dataset
-from recaudit.report.summary import summarise
+from recaudit.render import release
+from recaudit.render.context import Context
+from recaudit.render.results import Results, by_dataset
+from recaudit.render.summary import summarise
 
 _UNPACKED = AUDITED[: AUDITED.index("health") + 1]  # programs unpack the result into nine names
 
@@ -40,7 +40,7 @@ class Audit(namedtuple("Tables", _UNPACKED)):  # type: ignore[misc]
         return summarise([self._results]).rstrip()
 
     def _repr_html_(self) -> str:
-        from recaudit.report import figures, page
+        from recaudit.render import figures, page
 
         spec = self._spec("findings", {"metric": self._results.leading})
         return page.first_screen(self._results) + (figures.to_svg(spec) if spec else "")
@@ -57,14 +57,14 @@ class Audit(namedtuple("Tables", _UNPACKED)):  # type: ignore[misc]
         return alt.Chart.from_dict(spec, validate=False)
 
     def write_report(self, path: str | Path = "report.html") -> Path:
-        from recaudit.report.page import page
+        from recaudit.render.page import page
 
         with atomic(Path(path)) as scratch:
             scratch.write_text(page([self._results]), encoding="utf-8")
         return Path(path)
 
     def _spec(self, name: str, choices: dict[str, Any]) -> dict[str, Any] | None:
-        from recaudit.report.figures import charts_of, standalone
+        from recaudit.render.figures import charts_of, standalone
 
         charts = charts_of(self._results)
         if name not in charts:

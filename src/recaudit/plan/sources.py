@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from recaudit.config.data import EXTRACTED
-from recaudit.datasets.parts import parts_of
-from recaudit.datasets.settings import TableFile
 from recaudit.errors import InputError
-from recaudit.plan.compiling import Plan
+from recaudit.plan.compiler import Plan
 from recaudit.plan.runs import Import
+from recaudit.reading.parts import parts_of
+from recaudit.reading.settings import TableFile
 
 
 def files_of(*tables: TableFile | None) -> list[str]:

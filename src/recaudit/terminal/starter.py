@@ -9,11 +9,11 @@ from pathlib import Path
 
 import polars as pl
 
-from recaudit.datasets import times
-from recaudit.datasets.reader import Reader
-from recaudit.datasets.settings import TableFile, column_key
-from recaudit.datasets.values import as_text
 from recaudit.errors import InputError
+from recaudit.reading import times
+from recaudit.reading.reader import Reader
+from recaudit.reading.settings import TableFile, column_key
+from recaudit.reading.values import as_text
 
 _ID = r"(_?(id|ids|no|key))?"
 # The names that each key's column tends to have.

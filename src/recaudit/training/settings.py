@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from recaudit.core.settings import REQUIRED, Bounds, Strict, setting
-from recaudit.datasets.group_settings import ColumnNames, Word
+from recaudit.groups.settings import ColumnNames, Word
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """What the report is told of each dataset's part of the plan."""
 
-from recaudit.plan.compiling import Plan
-from recaudit.report.context import Context
+from recaudit.plan.compiler import Plan
+from recaudit.render.context import Context
 
 
 def contexts(plan: Plan) -> dict[str, Context]:

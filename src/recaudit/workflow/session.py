@@ -15,7 +15,7 @@ from recaudit.config.problems import validated
 from recaudit.config.study import Study
 from recaudit.core.fingerprint import STATE
 from recaudit.errors import InputError
-from recaudit.plan.compiling import Plan, compile_plan
+from recaudit.plan.compiler import Plan, compile_plan
 from recaudit.plan.sources import check_files
 from recaudit.workflow import slurm, staleness
 from recaudit.workflow.executors import Site, check_cluster_safe, share_overrides

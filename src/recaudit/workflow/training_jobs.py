@@ -6,7 +6,7 @@ from typing import Any
 
 from recaudit.core.fingerprint import STATE
 from recaudit.core.trials import Space
-from recaudit.plan.compiling import Plan, replicate_of
+from recaudit.plan.compiler import Plan, replicate_of
 from recaudit.plan.runs import Select, Train
 from recaudit.workflow.commands import Job
 from recaudit.workflow.executors import Site

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from recaudit.core.settings import REQUIRED, Bounds, Strict, setting
-from recaudit.datasets.group_settings import ColumnNames
+from recaudit.groups.settings import ColumnNames
 from recaudit.models import registry
 
 Method = Literal["resample", "worst_group", "adversarial", "edge_drop"]

@@ -9,11 +9,11 @@ import polars as pl
 from recaudit.core.files import atomic
 from recaudit.datasets.events import Events
 from recaudit.datasets.holdout import Holdout, pairs
-from recaudit.datasets.ids import Coder, Ids
-from recaudit.datasets.near_misses import own_ids
 from recaudit.datasets.top_lists import TopLists
-from recaudit.datasets.values import PARTS
 from recaudit.errors import InputError
+from recaudit.reading.ids import Coder, Ids
+from recaudit.reading.near_misses import own_ids
+from recaudit.reading.values import PARTS
 
 
 def scan(path: Path) -> pl.LazyFrame:

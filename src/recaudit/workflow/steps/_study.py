@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from recaudit.core.record import Record, read_record
-from recaudit.report.context import Context
-from recaudit.report.results import Results, by_dataset
+from recaudit.render.context import Context
+from recaudit.render.results import Results, by_dataset
 from recaudit.workflow.steps._files import read
 
 

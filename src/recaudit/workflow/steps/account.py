@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from recaudit.datasets import accounting as accounts
-from recaudit.datasets import groupings
 from recaudit.datasets.ledger import Ledger
+from recaudit.groups import accounting as accounts
+from recaudit.groups import groupings
 from recaudit.workflow.steps._files import read, read_holdout, read_if_given, write
 
 

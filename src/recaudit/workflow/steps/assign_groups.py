@@ -5,14 +5,14 @@ from pathlib import Path
 import polars as pl
 
 from recaudit.core.files import atomic
-from recaudit.datasets import accounting
-from recaudit.datasets.assigning import UserSources, assign
-from recaudit.datasets.group_settings import GroupSettings
+from recaudit.datasets.interactions import last_day
 from recaudit.datasets.ledger import Ledger
-from recaudit.datasets.preparing import last_day
 from recaudit.datasets.settings import InteractionsFile, Splitting, UserFile
-from recaudit.datasets.traits import write_traits
 from recaudit.errors import InputError
+from recaudit.groups import accounting
+from recaudit.groups.membership import UserSources, assign
+from recaudit.groups.settings import GroupSettings
+from recaudit.groups.traits import write_traits
 from recaudit.workflow.steps._files import read, read_holdout, write
 
 

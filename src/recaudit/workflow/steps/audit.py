@@ -8,14 +8,14 @@ import numpy as np
 
 from recaudit.auditing import whole_audit
 from recaudit.auditing.evidence import Evidence, Replicate, Run
-from recaudit.auditing.settings import AuditSettings, Release
 from recaudit.core.record import read_record
 from recaudit.core.roles import Role
 from recaudit.core.table_names import REMEDIES
-from recaudit.datasets import groupings
-from recaudit.datasets.traits import read_traits
+from recaudit.groups import groupings
+from recaudit.groups.traits import read_traits
 from recaudit.metrics import registry
 from recaudit.metrics.scoring import UserScores, sorted_by_data
+from recaudit.statistics.settings import AuditSettings, Release
 from recaudit.workflow.steps._files import (
     read,
     read_holdout,

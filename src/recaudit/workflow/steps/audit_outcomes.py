@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from recaudit.auditing.measured import audit_outcomes
-from recaudit.auditing.settings import AuditSettings
 from recaudit.core.table_names import DATA
-from recaudit.datasets.assigning import UserSources
-from recaudit.datasets.group_settings import GroupSettings
 from recaudit.datasets.settings import OutcomeFile, UserFile
+from recaudit.groups.membership import UserSources
+from recaudit.groups.settings import GroupSettings
+from recaudit.statistics.settings import AuditSettings
 from recaudit.workflow.steps._files import write, write_tables
 
 

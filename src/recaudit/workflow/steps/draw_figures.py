@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from recaudit.report.context import Context
-from recaudit.report.figures import figures
+from recaudit.render.context import Context
+from recaudit.render.figures import figures
 from recaudit.workflow.steps._files import write_folder
 from recaudit.workflow.steps._study import read_study
 

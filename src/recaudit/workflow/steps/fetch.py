@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from recaudit.datasets.archives import Archive
-from recaudit.datasets.fetching import fetch
+from recaudit.datasets.downloads import fetch
 
 
 def run(

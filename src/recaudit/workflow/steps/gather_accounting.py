@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from recaudit.core.spreadsheet import write_table
-from recaudit.datasets.accounting import refuse_lacking
+from recaudit.groups.accounting import refuse_lacking
 from recaudit.workflow.steps._files import read
 
 

@@ -6,9 +6,9 @@ import polars as pl
 
 from recaudit.core.files import atomic
 from recaudit.core.spreadsheet import write_table
-from recaudit.report import release as verdicts
-from recaudit.report.context import Context
-from recaudit.report.summary import summarise
+from recaudit.render import release as verdicts
+from recaudit.render.context import Context
+from recaudit.render.summary import summarise
 from recaudit.workflow.steps._files import read
 from recaudit.workflow.steps._study import read_study
 

@@ -8,8 +8,8 @@ from recaudit.core.record import Record
 from recaudit.core.run_files import EPOCHS, LISTS, write_empty
 from recaudit.datasets.settings import OwnLists
 from recaudit.errors import InputError
-from recaudit.lists.cleaning import clean
-from recaudit.lists.importing import read_lists
+from recaudit.lists.cleaned import clean
+from recaudit.lists.supplied import read_lists
 from recaudit.workflow.steps._files import read_holdout, write
 
 

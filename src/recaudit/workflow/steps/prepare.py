@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from recaudit.datasets.events import EventReader
-from recaudit.datasets.preparing import prepare
+from recaudit.datasets.interactions import prepare
 from recaudit.datasets.settings import Filters, InteractionsFile, Splitting
 from recaudit.workflow.steps._files import write
 

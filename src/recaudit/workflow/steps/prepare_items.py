@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from recaudit.datasets.ids import Ids
 from recaudit.datasets.item_facts import read_items
 from recaudit.datasets.settings import ItemFile
+from recaudit.reading.ids import Ids
 from recaudit.workflow.steps._files import scan, write
 
 

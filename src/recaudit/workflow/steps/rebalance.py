@@ -8,10 +8,10 @@ import polars as pl
 from pydantic import TypeAdapter
 
 from recaudit.core.trials import read_trials, winner
-from recaudit.datasets import groupings
-from recaudit.datasets.groupings import Grouping
 from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
+from recaudit.groups import groupings
+from recaudit.groups.groupings import Grouping
 from recaudit.metrics import registry as metric_registry
 from recaudit.metrics.scoring import lengths_for, score_users
 from recaudit.models import registry

@@ -7,9 +7,9 @@ from pathlib import Path
 from recaudit.core.files import atomic
 from recaudit.core.record import Record, RerankRecord, read_record
 from recaudit.core.run_files import EPOCHS, LISTS, write_empty
-from recaudit.datasets import groupings
 from recaudit.errors import InputError
-from recaudit.lists.remedying import rerank
+from recaudit.groups import groupings
+from recaudit.lists.reranked import rerank
 from recaudit.lists.rerankers import Material
 from recaudit.lists.settings import Reranking
 from recaudit.metrics.scoring import lengths_for

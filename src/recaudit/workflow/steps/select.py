@@ -9,8 +9,8 @@ from pathlib import Path
 
 from recaudit.core.files import atomic
 from recaudit.core.record import read_record
-from recaudit.datasets import groupings
 from recaudit.errors import InputError
+from recaudit.groups import groupings
 from recaudit.lists.selection import VALIDATION_K, best, worst_group_ndcg
 from recaudit.workflow.steps._files import read, read_holdout, read_top_lists
 

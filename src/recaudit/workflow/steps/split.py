@@ -9,7 +9,7 @@ import polars as pl
 from recaudit.datasets.events import Events
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.settings import Splitting
-from recaudit.datasets.splitting import assign_parts
+from recaudit.datasets.splits import assign_parts
 from recaudit.errors import InputError
 from recaudit.workflow.steps._files import read_events, write, write_holdout
 

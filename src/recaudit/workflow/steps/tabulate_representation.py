@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from recaudit.auditing.settings import AuditSettings
-from recaudit.auditing.statistics.cohorts import Cohorts
-from recaudit.auditing.tables.representation import representation
+from recaudit.analyses.representation import representation
 from recaudit.auditing.withholding import withheld
-from recaudit.datasets import groupings
-from recaudit.datasets.ids import Ids
 from recaudit.errors import InputError
+from recaudit.groups import groupings
 from recaudit.metrics.registry import ALWAYS
+from recaudit.reading.ids import Ids
+from recaudit.statistics.cohorts import Cohorts
+from recaudit.statistics.settings import AuditSettings
 from recaudit.workflow.steps._files import read, write
 
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from recaudit.report import latex
-from recaudit.report.context import Context
+from recaudit.render import latex
+from recaudit.render.context import Context
 from recaudit.workflow.steps._files import write_folder
 from recaudit.workflow.steps._study import read_study
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from recaudit.core.files import atomic
-from recaudit.report.context import Context
-from recaudit.report.page import page
+from recaudit.render.context import Context
+from recaudit.render.page import page
 from recaudit.workflow.steps._study import read_study
 
 

@@ -1,0 +1,1 @@
+"""The analyses: each makes one table, and perhaps findings."""

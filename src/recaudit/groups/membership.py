@@ -1,0 +1,186 @@
+"""Every user's group in every grouping. Files and frames both come this way."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from recaudit.core.group_names import ALL, UNKNOWN
+from recaudit.datasets.holdout import Holdout
+from recaudit.datasets.settings import UserFile
+from recaudit.errors import InputError
+from recaudit.groups.accounting import Remark
+from recaudit.groups.attributes import Attributes
+from recaudit.groups.behaviour import behaviour
+from recaudit.groups.binning import Classified, ages, classify, intersect
+from recaudit.groups.groupings import Grouping
+from recaudit.groups.settings import BEHAVIOURS, GroupSettings, for_column, same_columns
+from recaudit.groups.traits import Trait, as_trait, trait_of
+from recaudit.reading.ids import Ids
+from recaudit.reading.settings import UserRows, column_key
+
+_MOST_TRAITS = 50
+
+
+@dataclass(frozen=True)
+class UserSources:
+    own: UserFile | None = None
+    frame: Any = None  # in place of the file `own`
+    beside: UserRows | None = None  # a table that may hold further columns
+    beside_frame: Any = None
+    day: date | None = None  # on which ages are taken, unless `own` names one
+
+
+@dataclass(frozen=True)
+class Assigned:
+    groupings: list[Grouping]  # over all users who were read, to show whom the filters fall on
+    traits: list[Trait]
+    remarks: list[Remark]
+
+
+def assign(
+    sources: UserSources,
+    users: Ids,
+    kept: np.ndarray,
+    holdout: Holdout | None,
+    settings: GroupSettings,
+    with_traits: bool = True,
+) -> Assigned:
+    """`kept` holds the places of the users who passed the filters, who are those of `holdout`."""
+    names = list(dict.fromkeys(name for columns in settings.groupings.values() for name in columns))
+    found = _read(sources, names, users, settings)
+    columns = {
+        name: classify(name, one, len(users), settings) for name, one in found.columns.items()
+    }
+    for reader in found.readers:
+        reader.finish()
+
+    def derived(name: str) -> Classified:
+        assert holdout
+        grouping = behaviour(column_key(name), holdout, for_column(settings.bins, name))
+        return Classified(_widened(replace(grouping, name=name), kept, len(users)), {})
+
+    behaviours = BEHAVIOURS if holdout and holdout.train.nnz else ()
+    columns |= {n: derived(n) for n in names if n not in columns and column_key(n) in behaviours}
+    wanted = {n: parts for n, parts in settings.groupings.items() if set(parts) <= columns.keys()}
+    remarks = [Remark(ALL, ALL, "noted", why, count) for why, count in found.notes.items() if count]
+    for name, parts in settings.groupings.items():
+        if name not in wanted:
+            absent = next(part for part in parts if part not in columns)
+            remarks.append(Remark(name, ALL, "skipped", f"no column {absent!r}", len(kept)))
+    if not wanted:
+        if settings.chosen or not behaviours:
+            files = "; ".join(f"{one.table.path} has {one.header}" for one in found.readers)
+            raise InputError(
+                f"the data have none of the groupings {', '.join(map(repr, settings.groupings))}. "
+                f"Choose `groups` from {', '.join([*behaviours, 'their columns'])}: {files}."
+            )
+        return assign(
+            sources, users, kept, holdout, replace(settings, groups=behaviours), with_traits
+        )
+    groupings = [
+        intersect(n, [columns[part].grouping for part in parts]) for n, parts in wanted.items()
+    ]
+    for grouping, parts in zip(groupings, wanted.values(), strict=True):
+        _refuse_crowd(
+            grouping, kept, settings.max_groups * (1 if len(parts) == 1 else 10), found, parts[0]
+        )
+        if len(parts) == 1:
+            remarks += _unknowns(grouping, columns[parts[0]], kept)
+    if not with_traits:
+        return Assigned(groupings, [], remarks)
+
+    traits: dict[str, Trait | str] = {
+        name: as_trait(one.grouping, for_column(settings.bins, name))
+        for name, one in columns.items()
+    }
+    traits |= {
+        name: trait_of(name, one, len(users), settings) for name, one in found.others.items()
+    }
+    for name in behaviours:
+        if name not in same_columns(traits):
+            traits[name] = as_trait(derived(name).grouping, for_column(settings.bins, name))
+    usable = [name for name, one in traits.items() if isinstance(one, Trait)]
+    traits |= dict.fromkeys(
+        usable[_MOST_TRAITS:], f"only the first {_MOST_TRAITS} columns are searched"
+    )
+    remarks += [
+        Remark(ALL, ALL, "unsearched", f"column {name!r}: {why}", len(kept))
+        for name, why in traits.items()
+        if isinstance(why, str)
+    ]
+    return Assigned(groupings, [one for one in traits.values() if isinstance(one, Trait)], remarks)
+
+
+def _read(
+    sources: UserSources, names: list[str], users: Ids, settings: GroupSettings
+) -> Attributes:
+    found, own = Attributes(), sources.own
+    if own and own.birth_date:
+        asked = [name for name in names if column_key(name) == "age"]
+        found.read(
+            own,
+            [*(n for n in names if n not in asked), own.birth_date],
+            users,
+            sources.frame,
+            own=True,
+        )
+        if own.birth_date not in found.columns:
+            raise InputError(
+                f"{own.path}: no column {own.birth_date!r}; it has {found.readers[0].header}"
+            )
+        if not (day := own.age_on or sources.day):
+            raise InputError(f"{own.path}: set `age_on`, the day on which ages are to be taken")
+        born = (
+            found.columns[own.birth_date]
+            if own.birth_date in names
+            else found.columns.pop(own.birth_date)
+        )
+        (found.columns if asked else found.others)[(asked or ["age"])[0]] = ages(
+            born, settings, day
+        )
+    elif own:
+        found.read(own, names, users, sources.frame, own=True)
+    if sources.beside and set(names) - found.columns.keys():
+        found.read(sources.beside, names, users, sources.beside_frame, own=False)
+    return found
+
+
+def _widened(grouping: Grouping, kept: np.ndarray, users: int) -> Grouping:
+    """Users whom the filters dropped are unknown."""
+    codes, numbers = np.full(users, len(grouping.groups) - 1, np.int32), None
+    codes[kept] = grouping.codes
+    if grouping.numbers is not None:
+        numbers = np.full(users, np.nan)
+        numbers[kept] = grouping.numbers
+    return replace(grouping, codes=codes, numbers=numbers)
+
+
+def _unknowns(grouping: Grouping, column: Classified, kept: np.ndarray) -> list[Remark]:
+    left = np.zeros(len(grouping.codes), bool)
+    left[kept] = ~grouping.known[kept]
+    counts = {}
+    for reason, users in column.unknown.items():
+        before = left.sum()
+        left[users] = False
+        counts[reason] = before - left.sum()
+    counts["no value"] = left.sum()
+    return [
+        Remark(grouping.name, UNKNOWN, "unknown", why, int(n))
+        for why, n in sorted(counts.items())
+        if n
+    ]
+
+
+def _refuse_crowd(
+    grouping: Grouping, kept: np.ndarray, limit: int, found: Attributes, column: str
+) -> None:
+    """Thousands of groups would leave none large enough to judge, and take hours to audit."""
+    if len(grouping.groups) > limit and (count := grouping.only(kept).named.sum()) > limit:
+        place = f"{found.columns[column].reader.table.path}: " if column in found.columns else ""
+        raise InputError(
+            f"{place}grouping {grouping.name!r} has {count:,} values, over the limit of {limit:,} "
+            "groups. Give a numeric column edges in `bins`, choose a coarser column, or raise "
+            "`max_groups`."
+        )

@@ -1,0 +1,1 @@
+"""From files and frames to typed columns: formats, parts, ids, times and arrays."""

@@ -1,0 +1,140 @@
+"""What a chart is, and the parts that charts share.
+
+A chart's specification holds no data. The page and the figure files each fill in the rows that
+match a choice of metric, k and grouping, so both show the same picture.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import altair as alt
+import polars as pl
+from altair.utils.schemapi import debug_mode
+
+from recaudit.render import theme
+from recaudit.render.glossary import Term
+from recaudit.render.results import Results
+
+
+class Field(NamedTuple):
+    """A column of a chart's tooltip and of its table of numbers."""
+
+    name: str
+    title: str
+    format: str | None = None  # d3-format; None for text
+
+
+MODEL = Field("model", "Model")
+GROUP = Field("group", "Group")
+USERS = Field("users", "Users", ",d")
+
+
+def estimate(name: str, title: str, format: str = ".4f") -> tuple[Field, ...]:
+    return (
+        Field(name, title, format),
+        Field(f"{name}_low", f"{title}, low", format),
+        Field(f"{name}_high", f"{title}, high", format),
+    )
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    title: (
+        str  # may name {dataset}, {grouping}, {k}, {score}, {primary}, {at}, {measure} and {model}
+    )
+    note: str  # how to read it
+    view: Callable[[Results], pl.DataFrame]
+    by: tuple[str, ...]  # the choices that pick its rows
+    fields: tuple[Field, ...]  # of its tooltips and its table of numbers
+    draw: Callable[[alt.Chart, pl.DataFrame], Any]  # gets the whole view, to size its labels
+    empty: str = "There is nothing to show for this choice."
+    only: str | None = None  # a Boolean column that its rows must satisfy
+    measures: Mapping[str, Term] | None = None  # the choices of `measure`, the default first
+    folder: str | None = None  # of its figure files, if it has any
+
+    def pick(self, view: pl.DataFrame, chosen: Mapping[str, Any]) -> pl.DataFrame:
+        """The rows for one choice. `rowsOf` in report.js does the same in the browser."""
+        return view.filter(
+            pl.col(self.only) if self.only else True, **{key: chosen[key] for key in self.by}
+        )
+
+    def spec(self, view: pl.DataFrame) -> dict[str, Any]:
+        """Vega-Lite that reads the data set `rows` and the parameters `score` and `measure`."""
+        with debug_mode(False):  # validation would take longer than drawing
+            spec: dict[str, Any] = self.draw(alt.Chart(alt.NamedData("rows")), view).to_dict(
+                validate=False
+            )
+        return spec | {"config": theme.CONFIG}
+
+
+def signed(value: str, digits: str = "datum.digits") -> str:
+    """A Vega expression for a number with its sign, and with none before a zero."""
+    return f"format({value}, (round({value} * pow(10, {digits})) ? '+.' : '.') + {digits} + 'f')"
+
+
+def label_width(labels: pl.Series, most: int = theme.LONGEST_LABEL) -> int:
+    """Pixels that the longest of these axis labels needs, roughly."""
+    longest = max(labels.str.len_chars(), default=0)
+    return 7 * min(longest, most) + 16
+
+
+def ordered(field: str) -> alt.EncodingSortField:
+    return alt.EncodingSortField("order" if field == "model" else "position", op="min")
+
+
+def rows(field: str, **options: Any) -> alt.Y:
+    return alt.Y(f"{field}:N", sort=ordered(field), title=None, **options)
+
+
+def score_axis(before: str) -> alt.Axis:
+    """An axis named after the chosen metric and k."""
+    return alt.Axis(title={"expr": f"'{before} ' + score"})  # type: ignore[arg-type]
+
+
+def looks(field: str, table: Mapping[str, theme.Look], shown: Iterable[str]) -> dict[str, Any]:
+    """Colour and shape for a field, under one legend."""
+    wanted = set(shown)
+    names = [name for name in table if name in wanted]
+    colours = alt.Scale(domain=names, range=[table[name].colour for name in names])
+    shapes = alt.Scale(domain=names, range=[table[name].shape for name in names])
+    return {
+        "color": alt.Color(f"{field}:N", scale=colours, title=None),
+        "shape": alt.Shape(f"{field}:N", scale=shapes, title=None),
+    }
+
+
+def panels(
+    layers: list[Any], by: str, *, columns: int, gutter: int, width: int = 190, height: Any = None
+) -> Any:
+    """One panel for each value of `by`. The page rewraps them, leaving `gutter` for labels."""
+    name = theme.shortened(characters="floor(child_width / 6.4)")
+    header = alt.Header(labelAnchor="start", labelExpr=name, labelPadding=4)
+    return (
+        alt.layer(*layers)
+        .properties(width=width, height=height or alt.Step(theme.ROW))
+        .facet(
+            alt.Facet(f"{by}:N", sort=ordered(by), title=None, header=header),
+            columns=columns,
+            spacing=theme.SPACING,
+        )
+        .resolve_axis(x="independent")
+        .properties(usermeta={"gutter": gutter + 28, "widest": 440})
+    )
+
+
+def once(base: alt.Chart, field: str) -> alt.Chart:
+    """One row for a whole panel, for a reference line that would else be drawn many times."""
+    return alt.Chart(base.data).transform_aggregate(
+        [alt.AggregatedFieldDef("mean", field, **{"as": field})]
+    )
+
+
+def single(layers: list[Any], *, gutter: int, width: int, height: Any, narrowest: int = 100) -> Any:
+    """One panel, which the page may squeeze to `narrowest` before it scrolls."""
+    return alt.layer(*layers).properties(
+        width=width,
+        height=height,
+        usermeta={"gutter": gutter + 16, "narrowest": narrowest, "widest": width},
+    )

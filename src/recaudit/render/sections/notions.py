@@ -1,0 +1,129 @@
+"""Charts of the other notions of fairness, and of popularity."""
+
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from recaudit.core.group_names import ALL
+from recaudit.render import glossary, theme, views
+from recaudit.render.chart import (
+    GROUP,
+    MODEL,
+    USERS,
+    Chart,
+    Field,
+    estimate,
+    label_width,
+    looks,
+    panels,
+    rows,
+)
+from recaudit.render.results import Results
+from recaudit.render.sections.base import Section
+
+_BY = ("k", "grouping", "measure")
+_SERIES = {
+    "value": ("recommended items", theme.Look(theme.BLUE, "circle")),
+    "history": ("training items", theme.Look("#e69f00", "diamond")),
+    "random": ("random labels", theme.Look(theme.MUTED, "M-.15,-1.5h.3v3h-.3z")),
+}
+_FIELDS = (
+    GROUP,
+    USERS,
+    MODEL,
+    Field("value", "Recommended items", ".3r"),
+    Field("history", "Training items", ".3r"),
+)
+
+
+def _notion_rows(results: Results) -> pl.DataFrame:
+    table = views.by_group(views.by_model(results["notions"].drop_nulls("value")), results)
+    return table.with_columns(measure=pl.col("notion").replace(glossary.names(glossary.NOTIONS)))
+
+
+def _popularity_rows(results: Results) -> pl.DataFrame:
+    rows = results["popularity"].filter(pl.col("grouping") != ALL).drop_nulls("coverage")
+    table, history = (
+        views.by_group(views.by_model(rows), results),
+        {"mean_popularity": pl.col("history_popularity")},
+    )
+    return pl.concat(
+        table.with_columns(
+            measure=pl.lit(term.name),
+            value=column,
+            history=history.get(column, pl.lit(None, pl.Float64)),
+        )
+        for column, term in glossary.POPULARITY.items()
+    )
+
+
+def _dots(base: alt.Chart, along: str, columns: list[str]) -> list[Any]:
+    series = dict(_SERIES[column] for column in columns)
+    axis = alt.Axis(title={"expr": "measure"}, format=".4~r", tickCount=3)  # type: ignore[arg-type]
+    names = {column: _SERIES[column][0] for column in columns}
+    return [
+        base.transform_fold(list(reversed(columns)), as_=["column", "amount"])  # the last on top
+        .transform_calculate(kind=f"{names}[datum.column]")
+        .mark_point()
+        .encode(
+            alt.X("amount:Q", axis=axis),
+            rows(along, axis=alt.Axis(grid=True)),
+            **looks("kind", series, series),
+        )
+    ]
+
+
+def _notions(base: alt.Chart, view: pl.DataFrame) -> Any:
+    # A notion with no range under random labels gets one of no length.
+    ends = {
+        end: f"isValid(datum.random_{end}) ? datum.random_{end} : datum.value"
+        for end in ("low", "high")
+    }
+    noise = base.transform_calculate(**ends).mark_rule(strokeWidth=7, color="#dfe4ea")
+    noise = noise.encode(x="low:Q", x2="high:Q", y=rows("model"))
+    layers = [noise, *_dots(base, "model", ["value", "history", "random"])]
+    return panels(layers, "label", columns=4, gutter=label_width(view["model"]))
+
+
+def _popularity(base: alt.Chart, view: pl.DataFrame) -> Any:
+    layers = _dots(base, "label", ["value", "history"])
+    return panels(layers, "model", columns=5, gutter=label_width(view["label"]), width=160)
+
+
+NOTIONS = Chart(
+    "notions",
+    "{measure} by {grouping} at k = {k}, {dataset}",
+    "Each group against all other users with a known value. These values are descriptive and "
+    "carry no verdict; the grey bar is the middle 95% of what noise alone gives.",
+    _notion_rows,
+    _BY,
+    (*_FIELDS, *estimate("random", "Random labels", ".3r")),
+    _notions,
+    empty="This notion does not apply to this grouping, or its groups are too small.",
+    measures=glossary.NOTIONS,
+)
+POPULARITY = Chart(
+    "popularity",
+    "{measure} by {grouping} at k = {k}, {dataset}",
+    "What each group is shown.",
+    _popularity_rows,
+    _BY,
+    _FIELDS,
+    _popularity,
+    measures=glossary.POPULARITY,
+)
+SECTION = Section(
+    "Other notions of fairness",
+    """
+    <p class="intro">Equal accuracy is one idea of fairness among several. These ask what groups are
+    shown, and which errors fall on them.</p>
+    {{ glossary("notions") }}
+    {{ figure("notions") }}
+    <h3>Popularity</h3>
+    {{ glossary("popularity") }}
+    {{ figure("popularity") }}
+    """,
+    (NOTIONS, POPULARITY),
+    applies=lambda results: results.has("notions"),
+)

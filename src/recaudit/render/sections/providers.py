@@ -1,0 +1,98 @@
+"""Who gets the exposure: providers and categories."""
+
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from recaudit.core.group_names import ALL
+from recaudit.render import theme, views
+from recaudit.render.chart import GROUP, Chart, Field, estimate, label_width, looks, panels
+from recaudit.render.glossary import Term
+from recaudit.render.results import Results
+from recaudit.render.sections.base import Section
+
+_MOST = 15
+_KINDS = {"category": Term("Categories", ""), "provider": Term("Providers", "")}
+_SERIES = {
+    "exposure_share": ("shown", theme.Look(theme.BLUE, "circle")),
+    "held_out_share": ("chosen later", theme.Look("#e69f00", "diamond")),
+    "catalogue_share": ("in the catalogue", theme.Look(theme.MUTED, "M-.15,-1.5h.3v3h-.3z")),
+}
+
+
+def _rows(results: Results) -> pl.DataFrame:
+    """The largest by what users chose or were shown. All users are a panel of every grouping."""
+    table = results["providers"].filter(k=results.k).drop_nulls("exposure_share")
+    everyone, weight = (
+        table.filter(group=ALL),
+        pl.max_horizontal("exposure_share", "held_out_share").max(),
+    )
+    largest = (
+        everyone.group_by("kind", "provider")
+        .agg(weight=weight)
+        .sort("weight", "provider", descending=[True, False])
+    )
+    largest = largest.with_columns(place=pl.int_range(pl.len()).over("kind")).filter(
+        pl.col("place") < _MOST
+    )
+    repeated = [everyone.with_columns(grouping=pl.lit(name)) for name in results.groupings]
+    table = pl.concat([*repeated, table.filter(pl.col("grouping") != ALL)]).join(
+        largest, ["kind", "provider"], maintain_order="left"
+    )
+    measure = pl.col("kind").replace({kind: term.name for kind, term in _KINDS.items()})
+    return views.by_group(views.by_model(table), results).with_columns(measure=measure)
+
+
+def _shares(base: alt.Chart, view: pl.DataFrame) -> Any:
+    y = alt.Y(
+        "provider:N",
+        sort=alt.EncodingSortField("place", op="min"),
+        title=None,
+        axis=alt.Axis(grid=True),
+    )
+    names, series = {column: name for column, (name, _) in _SERIES.items()}, dict(_SERIES.values())
+    layers = [
+        base.mark_rule(color=theme.BLUE).encode(
+            x="exposure_share_low:Q", x2="exposure_share_high:Q", y=y
+        ),
+        base.transform_fold(list(reversed(_SERIES)), as_=["column", "amount"])
+        .transform_calculate(series=f"{names}[datum.column]")
+        .mark_point()
+        .encode(
+            alt.X("amount:Q", title="Share", axis=alt.Axis(format=".0%", tickCount=3)),
+            y,
+            **looks("series", series, series),
+        ),
+    ]
+    return panels(layers, "label", columns=4, gutter=label_width(view["provider"]))
+
+
+SHARES = Chart(
+    "providers",
+    "{measure} shown by {model}, by {grouping}, {dataset}",
+    f"The {_MOST} largest. Each has its share of the places in the lists, with a 95% "
+    "interval, beside its "
+    "share of what users chose later and of the catalogue.",
+    _rows,
+    ("grouping", "measure", "model"),
+    (
+        GROUP,
+        Field("provider", "Name"),
+        *estimate("exposure_share", "Shown", ".1%"),
+        Field("held_out_share", "Chosen later", ".1%"),
+        Field("catalogue_share", "Catalogue", ".1%"),
+    ),
+    _shares,
+    measures=_KINDS,
+)
+SECTION = Section(
+    "Providers and categories",
+    """
+    <p class="intro">Lists also decide who gets seen. A provider or category that is shown far less
+    than users choose it is losing exposure, overall or with one group.</p>
+    {{ figure("providers") }}
+    """,
+    (SHARES,),
+    applies=lambda results: results.has("providers"),
+)

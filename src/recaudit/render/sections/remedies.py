@@ -1,0 +1,142 @@
+"""Re-rankers and mitigations beside their parents."""
+
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from recaudit.core.group_names import ALL
+from recaudit.render import advice, theme, views, wording
+from recaudit.render.chart import (
+    GROUP,
+    MODEL,
+    Chart,
+    Field,
+    estimate,
+    label_width,
+    looks,
+    single,
+)
+from recaudit.render.grid import Grid, grid
+from recaudit.render.results import GROUP_KEY, Results
+from recaudit.render.sections.base import Section
+
+_OUTCOMES = {
+    "narrowed": theme.VERDICTS["better"],
+    "levelling down": theme.Look("#e69f00", "diamond"),
+    "reversed": theme.Look("#cc79a7", "square"),
+    "widened": theme.VERDICTS["worse"],
+    "harmful": theme.Look(theme.VERMILLION, "cross"),
+    "no clear change": theme.VERDICTS["inconclusive"],
+}
+
+
+def _rows(results: Results) -> pl.DataFrame:
+    """Each remedy's judged group with the lowest gap before it, and the change over all users."""
+    table = results["mitigation"]
+    overall = table.filter(group=ALL).select(
+        "model", **{f"overall_change{end}": f"mean_change{end}" for end in ("", "_low", "_high")}
+    )
+    judged = table.filter(pl.col("outcome") != "too few")
+    table = judged.filter(pl.col("plain_gap").rank("ordinal").over("model") == 1).join(
+        overall, "model", maintain_order="left"
+    )
+    table = views.by_model(table.with_columns(flagged=pl.col("flagged") | pl.col("plain_flagged")))
+    # Names are spread evenly down the plot's edge, in the order of their points.
+    low, high = pl.col("gap_change_low").min(), pl.col("gap_change_high").max()
+    return table.with_columns(
+        label_y=low + (pl.col("gap_change").rank("ordinal") - 0.5) / pl.len() * (high - low)
+    )
+
+
+def _by_metric(results: Results, model: str) -> Grid:
+    rows = results["remedies"].filter(model=model, group=ALL)
+    return grid(
+        rows,
+        {"Metric": lambda row: results.score(row["metric"]) + " (its aim)" * row["aimed_at"]},
+        _changes("Parent", "plain_mean", "mean_change"),
+        {"Verdict": "verdict"},
+    )
+
+
+def _by_group(results: Results, model: str) -> Grid:
+    rows = results["remedies"].filter("aimed_at", pl.col("group") != ALL, model=model)
+    leakage = results["mitigation"].filter(model=model).select(*GROUP_KEY, "^leakage_change.*$")
+    numbers = _changes("Parent's gap", "plain_gap", "gap_change", "Change in gap") | {
+        "Their own change": lambda row: wording.estimate(row, "mean_change", "+.4f"),
+        "Change in leakage": lambda row: wording.estimate(row, "leakage_change", "+.3f"),
+    }
+    rows = rows.join(leakage, GROUP_KEY, "left", maintain_order="left")
+    return grid(rows, {"Group": wording.group_name, "Outcome": "outcome"}, numbers, most=20)
+
+
+def _changes(title: str, before: str, change: str, heading: str = "Change") -> dict[str, Any]:
+    return {
+        title: lambda row: wording.number(row[before], ".4f"),
+        heading: lambda row: wording.estimate(row, change, "+.4f"),
+    }
+
+
+def _tradeoff(base: alt.Chart, view: pl.DataFrame) -> Any:
+    scale, title = alt.Scale(zero=True, padding=20), "Change in NDCG over all users"
+    x = alt.X("overall_change:Q", title=title, scale=scale)
+    y = alt.Y("gap_change:Q", title="Change in the gap (up is narrower)", scale=scale)
+    edge = alt.value({"expr": "width + 14"})
+    origin = alt.Chart(base.data).transform_aggregate(n="count()").transform_calculate(zero="0")
+    layers = [
+        origin.mark_rule(strokeDash=[3, 3]).encode(x="zero:Q"),
+        origin.mark_rule(strokeDash=[3, 3]).encode(y="zero:Q"),
+        base.mark_rule(color=theme.FAINT, strokeWidth=0.6).encode(
+            x=x, y=y, x2=edge, y2="label_y:Q"
+        ),
+        base.mark_rule().encode(x="overall_change_low:Q", x2="overall_change_high:Q", y=y),
+        base.mark_rule().encode(x=x, y="gap_change_low:Q", y2="gap_change_high:Q"),
+        base.mark_point(size=120).encode(x=x, y=y, **looks("outcome", _OUTCOMES, view["outcome"])),
+        base.transform_calculate(name=theme.shortened("datum.model"))
+        .mark_text(align="left", dx=3, fontSize=12)
+        .encode(x=edge, y="label_y:Q", text="name:N"),
+    ]
+    return single(layers, gutter=label_width(view["model"]) + 60, width=640, height=380)
+
+
+TRADEOFF = Chart(
+    "mitigation",
+    "What each remedy gains and costs, {dataset}",
+    "Each point is a remedy minus its parent, with 95% intervals, for the group that the "
+    "parent served worst. Up narrows that group's gap; left costs accuracy.",
+    _rows,
+    (),
+    (
+        MODEL,
+        GROUP,
+        Field("outcome", "Outcome"),
+        *estimate("gap_change", "Change in the gap"),
+        *estimate("overall_change", "Change overall"),
+    ),
+    _tradeoff,
+    empty="No group here is large enough to judge a remedy by.",
+    folder="groups",
+)
+SECTION = Section(
+    "Remedies",
+    """
+    <p class="intro">Each remedy is set beside its parent on the same users, at k = {{ results.k }},
+    on the metric that it aims at and on every other. A gap that shrank only because the
+    better-served group lost is called levelling down: it helps nobody. Leakage is how well a
+    user's group can be told from their list. Intervals are 95%.</p>
+    {{ figure("mitigation") }}
+    {% set firsts = results["remedies"].unique("model", maintain_order=true) %}
+    {% set told = lines(results) %}
+    {% for first in firsts.iter_rows(named=true) %}
+    <h3>{{ first.model }}{{ "†" if first.flagged }} against {{ first.plain }}{{ "†" if
+    first.plain_flagged }}</h3>
+    <p>{{ told[loop.index0] }}</p>
+    <p class="note">Method {{ first.method }}. Strength for each seed: {{ first.strength }}.</p>
+    {{ table(by_metric(results, first.model)) }}
+    {{ table(by_group(results, first.model)) }}
+    {% endfor %}
+    """,
+    (TRADEOFF,),
+    applies=lambda results: results.has("remedies"),
+    helpers={"by_metric": _by_metric, "by_group": _by_group, "lines": advice.remedy_lines},
+)

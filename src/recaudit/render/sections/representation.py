@@ -1,0 +1,79 @@
+"""Would more of a group's data help it?"""
+
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from recaudit.core.group_names import UNKNOWN
+from recaudit.render import advice, theme, views
+from recaudit.render.chart import GROUP, Chart, Field, estimate, single
+from recaudit.render.results import Results
+from recaudit.render.sections.base import Section
+
+_COLOURS = [theme.VERMILLION, theme.BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", theme.MUTED]
+
+
+def _rows(results: Results) -> pl.DataFrame:
+    table = (
+        results["representation"]
+        .filter(pl.col("group") != UNKNOWN, metric=results.leading)
+        .drop_nulls("mean_low")
+    )
+    table = views.by_group(table, results)
+    return table.filter(
+        (pl.col("rank").rank("dense") <= len(_COLOURS) - 1)
+        | (pl.col("group") == pl.col("share_of"))
+    )
+
+
+def _curves(base: alt.Chart, view: pl.DataFrame) -> Any:
+    marks = base.encode(
+        alt.X(
+            "share:Q",
+            title=f"Share of the training rows from {view['share_of'].first()!s}",
+            axis=alt.Axis(format=".0%"),
+        ),
+        color=alt.Color("label:N", scale=alt.Scale(range=_COLOURS), title=None),
+    )
+    layers = [
+        marks.mark_area(opacity=0.12).encode(
+            alt.Y("mean_low:Q", title="Item NDCG", scale=alt.Scale(zero=False)), y2="mean_high:Q"
+        ),
+        marks.mark_line().encode(y="mean:Q"),
+        marks.mark_point().encode(y="mean:Q"),
+        base.transform_filter("datum.actual").mark_rule(strokeDash=[3, 3]).encode(x="share:Q"),
+    ]
+    return single(layers, gutter=60, width=560, height=280)
+
+
+CURVES = Chart(
+    "representation",
+    "Each group's score as one group's share of the data grows, {dataset}",
+    "Every model is fitted on the same number of rows. Bands are 95% intervals over users "
+    "and seeds, "
+    "and the dashed line is today's share.",
+    _rows,
+    (),
+    (
+        GROUP,
+        Field("share", "Share", ".0%"),
+        *estimate("mean", "Item NDCG"),
+        *estimate("gap", "Gap", "+.4f"),
+    ),
+    _curves,
+    folder="groups",
+)
+SECTION = Section(
+    "Would more data help?",
+    """
+    <p class="intro">{{ results["representation"]["model"][0] }} was fitted again as one group's
+    share of
+    the training rows went from none to all. Every user was then served from their own history.</p>
+    <p><strong>{{ verdict(results) }}</strong></p>
+    {{ figure("representation") }}
+    """,
+    (CURVES,),
+    applies=lambda results: results.has("representation"),
+    helpers={"verdict": advice.representation_line},
+)
