@@ -136,3 +136,15 @@ def test_lists_that_say_nothing_leak_nothing():
     assert (leakage_auc(sparse.csr_array(np.ones((400, 10))), np.arange(400), member) == 0.5).all()
     noise = sparse.csr_array((random.random((400, 60)) < 0.2) * 1.0)
     assert leakage_auc(noise, np.arange(400), member).mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_classifier_that_does_not_converge_gives_no_figure(monkeypatch):
+    random, users = np.random.default_rng(0), 10_000
+    own = np.sort((random.random((users, 14)) * np.linspace(1, 3, 14)).argsort(1)[:, :10], 1)
+    items = np.where(random.random((users, 1)) < 0.8, np.arange(10), own)  # mostly one list
+    lists = sparse.csr_array((np.ones(items.size), items.ravel(), np.arange(users + 1) * 10))
+    member = random.random((users, 2)) < 0.3
+    monkeypatch.setattr("recaudit.statistics.leakage._MOST_STEPS", 15)
+    assert leakage_auc(lists, np.arange(users), member) == pytest.approx(0.5, abs=0.03)
+    monkeypatch.setattr("recaudit.statistics.leakage._MOST_STEPS", 2)
+    assert np.isnan(leakage_auc(lists, np.arange(users), member)).all()

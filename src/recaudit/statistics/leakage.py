@@ -12,13 +12,16 @@ from recaudit.statistics.intervals import Z95
 FOLDS = 5
 MOST_USERS = 10_000
 _GROUPS_AT_ONCE = 32
+# The system's condition number is at most the number of users, which bounds the steps near 500.
+_MOST_STEPS = 600
 
 
 def leakage_auc(items: sparse.csr_array, users: Ints, member: Bools, seed: int = 0) -> Floats:
     """Cross-validated AUC for each column of `member`, from the rows `users` of `items`.
 
     Beyond `MOST_USERS`, a seeded sample stands for all. The sample and folds depend only on the
-    seed and the number of users, so the AUCs of two models' lists are paired.
+    seed and the number of users, so the AUCs of two models' lists are paired. An AUC is NaN if its
+    classifier did not converge.
     """
     return auc_within_folds(*_cross_validated(items, users, member, seed))
 
@@ -51,11 +54,11 @@ def _cross_validated(
 def held_out_scores(items: sparse.csr_array, member: Bools, folds: Ints) -> Floats:
     """Each user's score from a ridge classifier on unit-length rows that never saw their fold."""
     lengths = np.sqrt(items.multiply(items).sum(axis=1))
-    rows = sparse.csr_array(sparse.diags_array(divide(1, lengths, 0)) @ items, dtype=np.float32)
+    rows = sparse.csr_array(sparse.diags_array(divide(1, lengths, 0)) @ items, dtype=float)
     rows = rows[:, np.unique(rows.indices)]
     columns = rows.T
     # All folds and groups are one linear system, in its dual form: one unknown per user.
-    fitted = (folds[:, None] != np.arange(FOLDS))[:, :, None].astype(np.float32)
+    fitted = (folds[:, None] != np.arange(FOLDS))[:, :, None].astype(float)
     shape = (len(member), FOLDS, member.shape[1])
     share = fitted / np.maximum(fitted.sum(axis=0), 1)
 
@@ -66,12 +69,16 @@ def held_out_scores(items: sparse.csr_array, member: Bools, folds: Ints) -> Floa
         return np.asarray(rows @ (columns @ weights.reshape(len(member), -1))).reshape(shape)
 
     def system(weights: Floats) -> Floats:
-        return centred(predict(weights)).ravel() + weights
+        # Centred on both sides, or it would not be symmetric: where most lists are alike, rounding
+        # leaves the weights a mean, which those lists then multiply by the number of users.
+        return centred(predict(centred(weights.reshape(shape)))).ravel() + weights
 
-    target = centred(member[:, None, :].astype(np.float32))
-    target = divide(target, np.linalg.norm(target, axis=0), 0).astype(np.float32).ravel()
-    operator = LinearOperator((target.size, target.size), system, dtype=np.float32)
-    weights, _ = cg(operator, target, rtol=1e-2)
+    target = centred(member[:, None, :].astype(float))
+    target = divide(target, np.linalg.norm(target, axis=0), 0).ravel()
+    operator = LinearOperator((target.size, target.size), system, dtype=float)
+    weights, unconverged = cg(operator, target, rtol=1e-2, maxiter=_MOST_STEPS)
+    if unconverged:
+        return np.full(member.shape, np.nan)
     return predict(weights)[np.arange(len(member)), folds]
 
 
@@ -96,4 +103,4 @@ def _wins(scores: Floats, member: Bools, folds: Ints) -> tuple[Floats, Floats]:
         others = np.sort(signed[here & ~own])
         below = [np.searchsorted(others, signed[own], end) for end in ("left", "right")]
         wins[own, column], rivals[own, column] = np.mean(below, axis=0), len(others)
-    return wins, rivals
+    return np.where(np.isnan(scores), np.nan, wins), rivals
