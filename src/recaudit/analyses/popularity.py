@@ -29,23 +29,28 @@ class Exposure:
     names: Sequence[pl.Series]  # of each matrix's items
 
     @cached_property
-    def catalogue(self) -> int:
+    def _offered(self) -> pl.Series:
         """Held-out items alone are only part of a catalogue, so there the listed ones count too."""
         evidence = self.evidence
-        return (
-            len(evidence.holdouts[0].items) if evidence.has_history else self.matrices[0].shape[1]
-        )
+        own = evidence.holdouts[0].items.names if evidence.has_history else self.names[0]
+        return own if evidence.items is None else pl.concat([own, evidence.items["item_id"]])
+
+    @cached_property
+    def catalogue(self) -> int:
+        return self._offered.n_unique()
 
     @cached_property
     def counts(self) -> list[list[sparse.csr_array]]:
         """By replicate and grouping, `all` first: how often each group has each item."""
         found = []
-        for matrix in self.matrices:
+        for matrix, names in zip(self.matrices, self.names, strict=True):
+            offered = names.is_in(self._offered.implode()).to_numpy()
             counts = [
                 item_counts(matrix, one.codes, len(one.groups)) for one in self.evidence.groupings
             ]
+            counts = [one[:, offered] for one in counts]
             found.append([sparse.csr_array(counts[0].sum(axis=0)[None]), *counts])
-        return [[one[:, : self.catalogue] for one in counts] for counts in found]
+        return found
 
     @cached_property
     def mean_popularity(self) -> Floats:
