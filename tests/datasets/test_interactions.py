@@ -1,3 +1,4 @@
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
@@ -5,7 +6,8 @@ import pytest
 
 from recaudit.datasets.events import EventReader
 from recaudit.datasets.interactions import prepare
-from recaudit.datasets.settings import Filters, InteractionsFile
+from recaudit.datasets.outcomes import read_outcomes
+from recaudit.datasets.settings import Filters, InteractionsFile, OutcomeFile
 from recaudit.errors import InputError
 
 
@@ -100,3 +102,43 @@ def test_ids_that_a_spreadsheet_spoilt_are_counted(read):
         (1, True, False),
         (2, False, True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "options"),
+    [("['x' 'y']", {}), ("{x,y}", {}), ("x,y", {"item_separator": ","})],
+)
+def test_a_row_may_hold_several_items(read, cell, options):
+    rows, book = read(f"a;{cell};[4, 5];7\nb;[];[];7\n", "rating", "time", held_out=True, **options)
+    assert rows.rows() == [("a", "x", 4, 7, "test"), ("a", "y", 5, 7, "test")]
+    assert book.filter(reason="no item id")["user_id"].to_list() == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "mark"), [("p,q", ","), ("x, y", ","), ("x|y", "|"), ("x y", " ")]
+)
+def test_ids_that_may_be_joined_are_refused_until_a_setting_says(read, cell, mark):
+    text = f"a;x\nb;y\nc;{cell}\n"
+    with pytest.raises(InputError, match=rf"line 4: .* Set `item_separator: '\{mark}'`"):
+        read(text)
+    assert read(text, item_separator="")[0]["item_id"].to_list() == ["x", "y", cell]
+
+
+def test_titles_with_commas_are_single_items(read):
+    rows, book = read("a;Heat\na;Godfather, The\nb;Toy Story\nb;[REC]\n")
+    assert rows["item_id"].to_list() == ["Godfather, The", "Heat", "Toy Story", "[REC]"]
+    assert book.filter(stage="warning").is_empty()
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        [timedelta(seconds=90.5), timedelta(days=1), timedelta(seconds=-1)],
+        ["0 days 00:01:30.500000", "1 day, 0:00:00", "-1 days +23:59:59"],
+        ["00:01:30.5", "24:00:00", "-00:00:01"],
+    ],
+)
+def test_a_duration_is_its_seconds(column):
+    frame = pl.DataFrame({"user_id": ["a", "b", "c"], "watched": column})
+    _, rows, _ = read_outcomes(OutcomeFile(path=Path("t"), measures=("watched",)), frame)
+    assert rows["watched"].to_list() == [90.5, 86400, -1]

@@ -70,7 +70,7 @@ def test_lists_of_only_seen_items_are_empty(imported):
 @pytest.mark.parametrize(
     ("order", "rows", "message"),
     [
-        ("place", "a,x,1\n", "l.csv, line 2: no column 'rank'"),
+        ("place", "a,x,1\n", "l.csv: no column 'rank'"),
         ("rank", "a,x,1\nb,x,1\na,y,1\n", "lines 2 and 4: user 'a' has both 'x' and 'y' at rank 1"),
         ("score", "a,x,1\na,y,NaN\n", "line 3: 'NaN' where the score should be"),
         ("rank", "a,x,1\na,y,\n", "line 3: a blank where the rank should be"),
@@ -89,3 +89,34 @@ def test_ids_that_differ_in_case_are_never_silent_misses(imported):
         imported("rank", "a,X,1\nb,y,1\n")
     assert imported("rank", "a,X,1\nb,y,1\n", ids="loose")[0]["item_id"].to_list() == ["x", "y"]
     assert imported("rank", "a,X,1\nb,y,1\n", ids="exact")[1]["unknown_items"] == 1
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "options"),
+    [
+        ("note", '"y,x",', {}),
+        ("note", "y x,", {"item_separator": " "}),
+        ("rank", '"[""x"",\n""y""]","[2, 1]"', {}),
+        ("score", '"y,x","{0.9,0.5}"', {}),
+        (
+            "note",
+            "\"[{'k': 'x', 'p': 1}, {'k': 'y', 'p': 2}]\",",
+            {"item": "item_id.k", "score": "p"},
+        ),
+        ("note", "\"[{'id': 'y', 'rank': 2}, {'id': 'x', 'rank': 1}]\",", {"rank": ""}),
+    ],
+)
+def test_a_row_may_hold_a_whole_list(imported, columns, cells, options):
+    lists, counts = imported(columns, f"a,{cells}\nb,,\n", **options)
+    assert lists.drop("score").rows() == [("a", 1, "y"), ("a", 2, "x")]
+    assert counts["skipped_lines"] == 1
+
+
+def test_a_misnamed_order_and_an_unknown_separator_are_refused(imported):
+    for rows in ("a,x,1\n", 'a,"[x,y]",1\n', "a,\"[{'item': 'x'}]\",1\n"):
+        with pytest.raises(InputError, match="no column 'place'"):
+            imported("note", rows, rank="place")
+    with pytest.raises(InputError, match="set `item_separator`"):
+        imported("note", "a,x|y,1\n")
+    with pytest.raises(InputError, match="line 2: 'a' has not as many values in 'score'"):
+        imported("score", 'a,"[x,y]",[1]\n')

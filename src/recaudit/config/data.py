@@ -78,8 +78,9 @@ class DataSettings(GroupSettings):
         table = self.interactions(name)
         if own.min_rating is not None and not table.rating:
             raise ValueError(f"{place}: `min_rating` needs a column named in `interactions.rating`")
-        if own.split and table.part:
-            raise ValueError(f"{place}: `interactions.part` fixes the split, so remove `split`")
+        if own.split and table.fixes_split:
+            key = "part" if table.part else "held_out"
+            raise ValueError(f"{place}: `interactions.{key}` fixes the split, so remove `split`")
         if own.split and own.split.method in ("temporal", "cutoff") and not table.time:
             raise ValueError(
                 f"{place}: a {own.split.method} split needs a column in `interactions.time`"
@@ -155,7 +156,7 @@ class DataSettings(GroupSettings):
 
     def is_fixed(self, name: str) -> bool:
         """Is its split the same under every seed?"""
-        return bool(self.interactions(name).part or self.cutoff(name))
+        return bool(self.interactions(name).fixes_split or self.cutoff(name))
 
     def grouping(self, name: str) -> GroupSettings:
         source = self.source(name)
@@ -178,7 +179,7 @@ class DataSettings(GroupSettings):
                     f"dataset {name!r} has no fixed split. Ours would test them on rows that they "
                     f"were trained on. Under `sources.{name}`, set `split: {{method: cutoff, "
                     "test_from: DATE}`, or name a column of train / valid / test in "
-                    "`interactions.part`."
+                    "`interactions.part`. If every row is held out, set `interactions.held_out`."
                 )
 
 

@@ -24,6 +24,7 @@ def _books(ratings: str, users: str, **dialect: Any) -> Layout:
             path=Path(ratings),
             user="User-ID",
             item="ISBN",
+            item_separator="",
             ids="exact",
             rating="Book-Rating",
             **dialect,
@@ -34,7 +35,7 @@ def _books(ratings: str, users: str, **dialect: Any) -> Layout:
 
 # No quoting, as `"weird al" yankovic` is a name.
 _LASTFM: dict[str, Any] = {"separator": "\t", "quote": "", "malformed": "skip", "ids": "exact"}
-_GENRES = ItemFile(path=Path("ml-100k.item"), quote="", categories="class", category_separator=" ")
+_GENRES = ItemFile(path=Path("ml-100k.item"), quote="", categories="class")
 
 ARCHIVES = {
     "ml-100k": Archive(
@@ -93,6 +94,7 @@ ARCHIVES = {
                     path=Path("usersha1-artmbid-artname-plays.tsv"),
                     columns=("user_id", "item_id", "artist", "plays"),
                     item_fallback="artist",
+                    item_separator="",
                     rating="plays",
                     **_LASTFM,
                 ),

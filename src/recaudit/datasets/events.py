@@ -7,11 +7,14 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from recaudit.datasets.item_column import ItemColumn
 from recaudit.datasets.ledger import Ledger
 from recaudit.datasets.settings import InteractionsFile
 from recaudit.errors import InputError
 from recaudit.reading import values
+from recaudit.reading.arrays import as_lists, exploded
 from recaudit.reading.ids import Coded, Coder, Ids, Places
+from recaudit.reading.joined import joining_mark, look_joined
 from recaudit.reading.near_misses import add_ids, own_ids
 from recaudit.reading.reader import Reader
 from recaudit.reading.times import TimeColumn
@@ -57,6 +60,7 @@ class EventReader:
         self.table = tables[0][0]
         self.readers: list[Reader] = []
         self.times: TimeColumn | None = None
+        self._may_be_joined = False
         self._coders = {"user": Coder(), "item": Coder()}
         blocks = [block for source in tables for block in self._read(*source)]
         self._rest = pl.concat(blocks, how="diagonal", rechunk=True)
@@ -69,6 +73,7 @@ class EventReader:
             self._refuse_line_breaks(column)
             ids[name], of_values, alike[name] = own_ids(column, self.table.ids)
             places[name] = column.spread(of_values)
+        self._refuse_joined(columns["item"])
         for reader in self.readers:
             reader.finish()
         book, users = Ledger(ids["user"]), places["user"]
@@ -81,6 +86,14 @@ class EventReader:
         for name, column in columns.items():
             if column.values.dtype == pl.String and self.table.ids != "exact":
                 _warn(book, name, ids[name], places[name], users, alike[name])
+        if self._may_be_joined and len(joined := look_joined(ids["item"].names, ",")):
+            reason = (
+                f"item ids with a comma, such as {joined[0][:60]!r}, each count as one item; "
+                "`item_separator: ','` splits them"
+            )
+            book.count(
+                "warning", reason, users[np.isin(places["item"], ids["item"].places(joined))]
+            )
         rows = self._rest.with_columns(**places).filter(pl.col("user") >= 0, pl.col("item") >= 0)
         del self._rest
         if rows.is_empty():
@@ -97,12 +110,28 @@ class EventReader:
         named |= {"rating": table.rating, "time": table.time, "part": table.part}
         columns = {ours: name for ours, name in named.items() if name}
         reader = Reader(table, list(columns.values()), frame=frame)
+        items = ItemColumn.of(table, reader)
+        columns["item"] = items.column
+        beside = {ours: name for ours, name in columns.items() if ours not in ("user", "item")}
+        part = "test" if table.held_out else part
         ratings, times = values.NumberColumn(reader, "rating"), TimeColumn(reader, table.time_zone)
         added = {"source": pl.lit(len(self.readers), pl.UInt8)}
         added |= {"part": pl.lit(part, values.PARTS)} if part else {}
         self.readers.append(reader)
         self.times, blocks = times, []
         for block in reader.blocks(columns):
+            if items.holds_arrays(block["item"]):
+                lists = as_lists(
+                    reader,
+                    block,
+                    "item",
+                    items.name,
+                    separator=items.separator or "",
+                    ordered=False,
+                )
+                block = exploded(reader, block, lists, beside)
+            elif items.separator is None:
+                self._may_be_joined = True
             values.require_flat(reader, block, columns)
             if table.item_fallback:
                 pair = (values.as_text(block[name]) for name in ("item", "fallback"))
@@ -120,12 +149,24 @@ class EventReader:
 
     def _refuse_line_breaks(self, column: Coded) -> None:
         if column.values.dtype == pl.String:
-            broken = column.values.str.contains("\n", literal=True)
-            if broken.any():
-                at = int(column.spread(broken.to_numpy(), False).argmax())
-                row = self._rest[at].with_columns(id=column.values[[column.codes[at]]])
-                why = "is an id with a line break. If quotes are plain text here, set `quote: ''`"
-                self.readers[row["source"][0]].refuse(row, pl.Series([True]), "id", why)
+            why = "is an id with a line break. If quotes are plain text here, set `quote: ''`"
+            self._refuse_ids(column, column.values.str.contains("\n", literal=True), why)
+
+    def _refuse_joined(self, column: Coded) -> None:
+        names = column.values
+        if self._may_be_joined and names.dtype == pl.String and (mark := joining_mark(names)):
+            why = (
+                f"may be one item or several. Set `item_separator: '{mark}'` for several, or "
+                "`item_separator: ''` for one"
+            )
+            self._refuse_ids(column, names.is_in(look_joined(names, mark).implode()), why)
+
+    def _refuse_ids(self, column: Coded, bad: pl.Series, why: str) -> None:
+        """Note the first row whose id is `bad`."""
+        if bad.any():
+            at = int(column.spread(bad.to_numpy(), False).argmax())
+            row = self._rest[at].with_columns(id=column.values[[column.codes[at]]])
+            self.readers[row["source"][0]].refuse(row, pl.Series([True]), "id", why)
 
 
 def _warn(

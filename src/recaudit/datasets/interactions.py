@@ -29,11 +29,17 @@ def prepare(
     if events.rows.is_empty():
         reasons = "; ".join(one.reason for one in book.postings if one.stage == "filtered")
         raise InputError(f"{path}: the filters drop all {pairs:,} pairs ({reasons})")
-    for part in ("train", "test") if cutoff or source.table.part else ():
-        if not (events.rows["part"] == part).any():
-            what = "the cut-off" if cutoff else f"column {source.table.part!r}"
-            span = " The rows run from {} to {}.".format(*period) if period and cutoff else ""
-            raise InputError(f"{path}: {what} leaves no {part} rows.{span}")
+    if cutoff:
+        span = " The rows run from {} to {}.".format(*period) if period else ""
+        if not (events.rows["part"] == "test").any():
+            raise InputError(f"{path}: the cut-off leaves no test rows.{span}")
+        if not (events.rows["part"] == "train").any():
+            raise InputError(
+                f"{path}: the cut-off leaves no train rows.{span} If all of them are held out, "
+                "set `held_out: true` beside the file's `path`, in place of `split`."
+            )
+    elif source.table.part and not (events.rows["part"] == "test").any():
+        raise InputError(f"{path}: column {source.table.part!r} leaves no test rows.")
     if filters.min_rating is None and "rating" in events.rows.columns:
         _warn_of_low_ratings(events.rows, book)
     if period:

@@ -21,20 +21,36 @@ class UserFile(UserRows):
 
 
 @dataclass(frozen=True, kw_only=True)
-class InteractionsFile(UserRows):
-    item: str = setting("item_id", "Column of item ids.")
+class ItemRows(UserRows):
+    item: str = setting(
+        "item_id", "Column of item ids, or of arrays of them; `recs.sku` names a field of records."
+    )
+    item_separator: str | None = setting(
+        None, "What joins several ids in one cell; empty if each cell is one id."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class InteractionsFile(ItemRows):
     item_fallback: str | None = setting(None, "Column used where `item` is blank.")
     rating: str | None = setting(None, "Column of ratings, for `min_rating` and `graded_ndcg`.")
     time: str | None = setting(None, "Column of numbers or times.")
     time_zone: str = setting("UTC", "Zone of the times, and of a cut-off, that give none.")
     part: str | None = setting(None, "Column of train / valid / test: a fixed split.")
+    held_out: bool = setting(False, "Every row is a test row, for lists that were made elsewhere.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.held_out and self.part:
+            raise ValueError("`held_out` makes every row a test row, so remove it or `part`")
         try:
             ZoneInfo(self.time_zone)
         except (KeyError, ValueError, OSError):
             raise ValueError(f"unknown time zone {self.time_zone!r}; write Europe/Madrid") from None
+
+    @property
+    def fixes_split(self) -> bool:
+        return bool(self.part or self.held_out)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,19 +59,22 @@ class ItemFile(TableFile):
     categories: str | None = setting(
         None, "Column of categories, as lists or text. Default `categories`, if there is one."
     )
-    category_separator: str = setting("|", "What separates categories in text.", min_length=1)
+    category_separator: str | None = setting(
+        None,
+        "What joins categories in text. Default `|`, or commas with no space after them.",
+        min_length=1,
+    )
     provider: str | None = setting(
         None, "Column of providers. Default `provider`, if there is one."
     )
 
 
 @dataclass(frozen=True, kw_only=True)
-class OwnLists(UserRows):
+class OwnLists(ItemRows):
     """Top-K lists from another system."""
 
-    item: str = setting("item_id", "Column of item ids, or of arrays of them, best first.")
-    rank: str | None = setting(None, "Column of ranks, lowest first. Default `rank`.")
-    score: str | None = setting(None, "Column of scores, highest first, if no `rank`.")
+    rank: str | None = setting(None, "Column or field of ranks, lowest first. Default `rank`.")
+    score: str | None = setting(None, "Column or field of scores, highest first, if no `rank`.")
 
 
 @dataclass(frozen=True, kw_only=True)

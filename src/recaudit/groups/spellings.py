@@ -11,6 +11,7 @@ from recaudit.groups.groupings import Grouping
 from recaudit.groups.settings import Values
 from recaudit.reading.ids import coded
 from recaudit.reading.values import as_text
+from recaudit.reading.words import usual_spellings, word_key
 
 _SYNONYMS = (
     {"f", "female", "woman", "women", "w"},
@@ -18,16 +19,6 @@ _SYNONYMS = (
     {"yes", "y", "true"},
     {"no", "n", "false"},
 )
-
-
-def _spelling(text: pl.Expr) -> pl.Expr:
-    text = text.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
-    text = text.str.replace(r"^(-?\d+)[.,]00?$", "$1")
-    return pl.when(text.str.len_chars() == 1).then(text.str.to_uppercase()).otherwise(text)
-
-
-def _key(text: pl.Expr) -> pl.Expr:
-    return _spelling(text).str.normalize("NFKC").str.to_lowercase()
 
 
 def categories(name: str, values: pl.Series, setting: Values | None) -> Grouping:
@@ -44,7 +35,7 @@ def categories(name: str, values: pl.Series, setting: Values | None) -> Grouping
             "text": as_text(column.values),
             "rows": np.bincount(column.codes, minlength=len(column.values)),
         }
-    ).with_columns(spelling=_spelling(text), key=_key(text))
+    ).with_columns(key=word_key(text))
     merges = setting if isinstance(setting, dict) else dict.fromkeys(setting or (), ())
     listed = pl.DataFrame(
         [
@@ -54,12 +45,9 @@ def categories(name: str, values: pl.Series, setting: Values | None) -> Grouping
         ],
         {"place": pl.Int64, "group": pl.String, "text": pl.String},
         orient="row",
-    ).select("place", "group", key=_key(text))
+    ).select("place", "group", key=word_key(text))
     names = (
-        distinct.group_by("key", "spelling")
-        .agg(pl.col("rows").sum())
-        .sort("rows", "spelling", descending=[True, False])
-        .unique("key", keep="first")
+        usual_spellings(distinct)
         .join(listed.unique("key", keep="first"), "key", "left")
         .with_columns(pl.col("group").fill_null(pl.col("spelling")))
         .sort("place", pl.col("key").cast(pl.Float64, strict=False), "key", nulls_last=True)

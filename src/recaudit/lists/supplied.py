@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.settings import OwnLists
 from recaudit.errors import InputError
+from recaudit.lists.shapes import ListShape
 from recaudit.reading.ids import Coder, Ids
 from recaudit.reading.near_misses import add_ids, match, no_match
 from recaudit.reading.reader import Reader
 from recaudit.reading.values import NumberColumn, as_text, require_flat
-
-_ARRAY_TEXT = r"^\[.*\]$"
 
 
 @dataclass(frozen=True)
@@ -34,20 +33,16 @@ def read_lists(
 ) -> dict[str, ListRows]:
     """The lists under each value of the column `by` or, if there is no such column, under ''."""
     reader = Reader(table, [table.user, table.item], frame=frame)
-    columns = _columns(table, reader) | ({"model": by} if by and reader.has(by) else {})
+    shape = ListShape(table, reader)
+    columns = shape.columns | ({"model": by} if by and reader.has(by) else {})
     coders: dict[str, Coder] = {
         name: Coder() for name in ("user", "item", "model") if name in columns
     }
     numbers = {name: NumberColumn(reader, name) for name in ("rank", "score")}
     blocks, empty = [], 0
     for block in reader.blocks(columns):
-        block = _exploded(reader, block)
+        block = shape.by_item(block)
         order = [name for name in numbers if name in block.columns]
-        if not order:
-            raise InputError(
-                f"{reader.place(block['line'][0])}: no column 'rank' or 'score' gives the order, "
-                f"and {columns['item']!r} holds no arrays; the columns are {reader.header}"
-            )
         require_flat(reader, block, {name: columns.get(name, name) for name in order})
         if block["item"].has_nulls():  # how an outer join writes an empty list
             blanks = [numbers[name].parse(block).is_null() for name in order]
@@ -63,6 +58,7 @@ def read_lists(
             add_ids(coder, reader, block, name, columns[name])
         key = block["rank"].cast(pl.Float32) if order[0] == "rank" else -block["score"]
         blocks.append(block.select("line", pl.col("^score$").cast(pl.Float32), key=key))
+    shape.finish(holdout.items)
     for number_column in numbers.values():
         number_column.finish()
     reader.finish()
@@ -74,8 +70,7 @@ def read_lists(
     for name, known in {"user": holdout.users, "item": holdout.items}.items():
         column = coders[name].finish()
         places, count = match(column.values, known, reader, columns[name])
-        # With no training rows, the dataset's items are only the held-out ones.
-        if (places < 0).all() and (name == "user" or holdout.train.nnz):
+        if (places < 0).all():
             raise InputError(no_match(reader, columns[name], column.values, known))
         strays = as_text(column.values.filter(places < 0))
         more = Ids(strays.sort())
@@ -93,48 +88,6 @@ def read_lists(
         m: _in_order(part, names, reader, order[0] == "rank", counts)
         for m, part in by_model.items()
     }
-
-
-def _columns(table: OwnLists, reader: Reader) -> dict[str, str]:
-    item = (
-        "items"
-        if table.item == "item_id" and not reader.has("item_id") and reader.has("items")
-        else table.item
-    )
-    order = {
-        ours: name for ours, name in {"rank": table.rank, "score": table.score}.items() if name
-    }
-    if not order:
-        order = {name: name for name in ("rank", "score") if reader.has(name)}
-        order = dict(list(order.items())[:1])
-    return {"user": table.user, "item": item, **order}
-
-
-def _exploded(reader: Reader, block: pl.DataFrame) -> pl.DataFrame:
-    """A row for each item of an array. Of an array of records, the first field is the item."""
-    items = block["item"]
-    if (
-        items.dtype == pl.String
-        and "rank" not in block.columns
-        and items.head(50).str.contains(_ARRAY_TEXT).all()
-    ):
-        words = items.str.strip_chars("[]").str.extract_all(r"""[^\s,'"][^,'"]*""")
-        items = words.list.eval(pl.element().str.strip_chars())
-    if items.dtype == pl.Array:
-        items = items.arr.to_list()
-    if items.dtype != pl.List:
-        return block
-    arrays = ["item", *(["score"] if block.schema.get("score") == pl.List else [])]
-    block = block.with_columns(items).drop({"rank", "score"} - set(arrays), strict=False)
-    if "score" in arrays:
-        uneven = block["score"].list.len().fill_null(0) != items.list.len().fill_null(0)
-        reader.refuse(block, uneven, "user", "has not as many scores as items")
-        block = block.filter(~uneven)
-    block = block.with_columns(rank=pl.int_ranges(1, pl.col("item").list.len() + 1, dtype=pl.Int32))
-    block = block.explode(*arrays, "rank", empty_as_null=True)
-    if block["item"].dtype == pl.Struct:
-        block = block.with_columns(item=pl.col("item").struct[0])
-    return block.with_columns(pl.selectors.string().str.strip_chars())
 
 
 def _in_order(

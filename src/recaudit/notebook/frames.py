@@ -37,7 +37,8 @@ from recaudit.statistics.settings import AuditSettings
 Frame = Any  # a Polars or pandas frame; naming pandas here would import it
 T = TypeVar("T")
 _DEPTH = 100  # as the workflow's `evaluation.depth`
-_OF_FILES = {"path", "encoding", "separator", "quote", "escape", "columns", "malformed", "part"}
+_OF_FILES = {"path", "encoding", "separator", "quote", "escape", "columns", "malformed"}
+_OF_FILES |= {"part", "held_out"}
 _KEYS = sorted(
     {key for kind in (InteractionsFile, UserFile, ItemFile, OwnLists) for key in field_names(kind)}
     - _OF_FILES

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,10 +52,15 @@ class Reader:
     def has(self, name: str) -> bool:
         return bool(self.header.find(name))
 
-    def blocks(self, columns: Mapping[str, str], optional: bool = False) -> Iterator[pl.DataFrame]:
-        """`columns` maps our names to the table's. Each row gets its `line`, and text is trimmed.
+    def require(self, names: Iterable[str]) -> None:
+        """Stop here unless the table has these columns."""
+        self._places(self._first, {name: name for name in names})
 
-        With `optional`, a column after the first that has no reading is noted and left blank.
+    def blocks(self, columns: Mapping[str, str], optional: bool = False) -> Iterator[pl.DataFrame]:
+        """`columns` maps our names to the table's. Each row gets its `line`.
+
+        Text is trimmed, and durations are seconds. With `optional`, a column after the first that
+        has no reading is noted and left blank.
         """
         last = rows = 0
         for part in self._parts(known=self._first):
@@ -187,7 +192,8 @@ class Reader:
     def _tidy(self, block: pl.DataFrame, part: _Part, columns: Mapping[str, str]) -> pl.DataFrame:
         text = pl.selectors.string().str.strip_chars()
         block = block.with_columns(pl.selectors.categorical().cast(pl.String))
-        block = block.with_columns(text, pl.selectors.float().fill_nan(None))
+        seconds = pl.selectors.duration().dt.total_seconds(fractional=True)
+        block = block.with_columns(text, seconds, pl.selectors.float().fill_nan(None))
         block = block.with_columns(
             block[name].set(block[name] == "", None)
             for name, kind in block.schema.items()

@@ -14,7 +14,8 @@ _PART_NAMES = {name: name for name in ("train", "valid", "test")} | {
     "dev": "valid",
     "testing": "test",
 }
-_NO_VALUE = ["null", "na", "n/a", "#n/a", "nan", "nat", "none", "\\n", "-"]
+NO_VALUE = ["null", "na", "n/a", "#n/a", "nan", "nat", "none", "\\n", "-"]
+_DURATION = r"^(?:(-?[0-9]+) days?,? )?([+-]?)([0-9]+):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)$"
 _OTHER = {".": ",", ",": "."}
 
 
@@ -37,7 +38,7 @@ def require_flat(reader: Reader, block: pl.DataFrame, columns: Mapping[str, str]
 
 def is_flat(reader: Reader, block: pl.DataFrame, column: str, name: str) -> bool:
     kind = block[column].dtype
-    if unusable := kind.is_nested() or kind == pl.Duration:
+    if unusable := kind.is_nested():
         reader.note(
             column, f"{reader.table.path}: column {name!r} holds {kind}; give one value to a row"
         )
@@ -47,7 +48,15 @@ def is_flat(reader: Reader, block: pl.DataFrame, column: str, name: str) -> bool
 def unread(text: pl.Series, values: pl.Series) -> pl.Series:
     """Where a value was written and not understood."""
     failed = values.is_null() & text.is_not_null()
-    return failed & ~as_text(text).str.to_lowercase().is_in(_NO_VALUE) if failed.any() else failed
+    return failed & ~as_text(text).str.to_lowercase().is_in(NO_VALUE) if failed.any() else failed
+
+
+def _clock_seconds(text: pl.Series) -> pl.Series:
+    """Durations as pandas, Python, Postgres and spreadsheets write them: `1 days 02:03:04.5`."""
+    days, sign, hours, minutes, seconds = text.str.extract_groups(_DURATION).struct.unnest()
+    clock = hours.cast(pl.Float64) * 3600 + minutes.cast(pl.Float64) * 60 + seconds.cast(pl.Float64)
+    clock = (-clock).zip_with(sign == "-", clock)
+    return days.cast(pl.Float64).fill_null(0) * 86400 + clock
 
 
 class NumberColumn:
@@ -75,6 +84,9 @@ class NumberColumn:
     def read(self, block: pl.DataFrame, what: str, required: bool = False) -> pl.Series:
         numbers = self.parse(block)
         wrong = unread(block[self.column], numbers)
+        if wrong.any():
+            numbers = numbers.fill_null(_clock_seconds(as_text(block[self.column])))
+            wrong &= numbers.is_null()
         why = f"is not {what}: write a plain number, such as 1234.5"
         self.reader.refuse(block, wrong, self.column, why)
         if required:

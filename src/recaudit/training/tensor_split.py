@@ -13,6 +13,7 @@ from torch import Tensor
 
 from recaudit.core.chance import held_back
 from recaudit.core.run_files import LISTS
+from recaudit.errors import InputError
 from recaudit.models.interactions import Interactions
 from recaudit.training.loop import Epoch
 from recaudit.training.ranking import Lists
@@ -33,7 +34,10 @@ class Split:
     def read(cls, path: Path, device: torch.device | str = "cpu", repeats: bool = False) -> Self:
         columns = ["user_id", "item_id", "part"]
         table = pq.ParquetFile(path, read_dictionary=columns).read(columns)
-        return replace(cls.from_table(table, device), repeats=repeats)
+        split = cls.from_table(table, device)
+        if not len(split.train):
+            raise InputError(f"{path}: no row is for training, so only own lists can be audited")
+        return replace(split, repeats=repeats)
 
     @classmethod
     def from_table(cls, table: pa.Table, device: torch.device | str = "cpu") -> Self:
