@@ -10,7 +10,7 @@ from recaudit.datasets.item_facts import Labelling
 from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
 from recaudit.lists.reranked import rerank
-from recaudit.lists.rerankers import Material
+from recaudit.lists.rerankers import Material, calibrate, fill
 from recaudit.lists.selection import best_per_group
 from recaudit.lists.settings import METHODS, Reranking
 from recaudit.metrics import registry
@@ -68,8 +68,6 @@ def test_calibration_worked_on_paper(shop):
     )
     holdout = replace(shop[0].holdout, train=sparse.csr_array([[1.0, 1, 0, 0, 0, 0]]))
     parent = TopLists(np.array([[2, 3, 4, 5]], np.int32), names)
-    from recaudit.lists.rerankers import calibrate
-
     assert calibrate(parent, Material(holdout, items, [2]), 0.9).items.tolist() == [[2, 5, 3, 4]]
     with pytest.raises(InputError, match="Supply longer lists"):
         calibrate(parent, Material(holdout, items, [4]), 0.9)
@@ -94,6 +92,22 @@ def test_fill_adds_the_most_popular_items_that_are_neither_seen_nor_listed(shop)
         own = [item for item in cut[user] if item >= 0]
         taken = {*own, *material.holdout.seen[[user]].indices}
         assert filled[user].tolist() == (own + [item for item in order if item not in taken])[:100]
+
+
+def test_fill_looks_further_for_a_busy_user_alone_and_needs_training_rows(shop):
+    material, parent, _ = shop
+    order = np.argsort(-material.holdout.popularity, kind="stable")
+    train = np.zeros((400, 1000), np.float32)
+    train[0, order[:998]] = 1
+    empty = TopLists(np.full((400, 3), -1, np.int32), parent.names)
+
+    def filled(train):
+        rows = {"train": sparse.csr_array(train), "valid": sparse.csr_array(train * 0)}
+        return fill(empty, replace(material, holdout=replace(material.holdout, **rows)), 1).items
+
+    assert filled(train)[:2].tolist() == [[*order[998:], -1], [*order[:3]]]
+    with pytest.raises(InputError, match="needs training rows"):
+        filled(train * 0)
 
 
 def test_a_group_leaves_the_best_run_only_for_a_clearly_better_one():

@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from recaudit.datasets.holdout import Holdout
+from recaudit.datasets.holdout import Holdout, owners_of
 from recaudit.datasets.item_facts import Labelling
-from recaudit.datasets.top_lists import TopLists, entries_at
+from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
 from recaudit.lists.calibration import matched
 
 _TIERS = 5  # of popularity, each with an equal share of the training rows
-_USERS_AT_ONCE = 20_000
+_CELLS_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ def popularity(lists: TopLists, material: Material, strength: float) -> TopLists
 def _matched(
     lists: TopLists, material: Material, shares: sparse.csr_array, strength: float
 ) -> TopLists:
+    if not material.holdout.train.nnz:
+        raise InputError("it matches each list to the user's training rows, and there are none")
     if (depth := lists.items.shape[1]) <= min(material.ks):
         raise InputError(
             f"its parent's lists hold {depth} items, which leaves none to bring into the top "
@@ -59,23 +61,27 @@ def _matched(
 def fill(lists: TopLists, material: Material, strength: float) -> TopLists:
     """Add the most popular items that the user has not seen, to that share of the empty places."""
     holdout, items = material.holdout, lists.items.copy()
-    depth, seen = items.shape[1], np.diff(holdout.seen.indptr)
-    popular = np.argsort(-holdout.popularity, kind="stable").astype(np.int32)
+    if not holdout.train.nnz:
+        raise InputError("`fill` needs training rows, to tell which items are popular")
+    depth, popular = items.shape[1], np.argsort(-holdout.popularity, kind="stable")
+    ranks = np.full(len(lists.names), len(popular))  # past the last, for items the dataset lacks
+    ranks[popular] = np.arange(len(popular))
     short = np.flatnonzero(lists.lengths < depth)
-    short = short[np.argsort(seen[short], kind="stable")]  # a busy user needs more candidates
-    for users in np.array_split(short, 1 + len(short) // _USERS_AT_ONCE) if len(short) else ():
-        offered = popular[: depth + seen[users[-1]]]
-        own = TopLists(lists.items[users], lists.names).matrix(depth)
-        for part in np.array_split(np.arange(len(users)), 1 + len(users) * len(offered) // 2**22):
-            rows, pool = np.repeat(part, len(offered)), np.tile(offered, len(part))
-            taken = entries_at(holdout.seen, users[rows], pool) + entries_at(own, rows, pool)
-            fresh = (taken == 0).reshape(len(part), len(offered))
-            lengths = lists.lengths[users[part], None]
+    # A busy user needs more candidates, so only users who need about as many go together.
+    needs = np.ceil(np.log2(depth + np.diff(holdout.seen.indptr)[short])).astype(int)
+    for need in np.unique(needs):
+        alike, width = short[needs == need], min(2**need, len(popular))
+        for users in np.array_split(
+            alike, min(len(alike), 1 + len(alike) * width // _CELLS_AT_ONCE)
+        ):
+            fresh = np.ones((len(users), width + 1), bool)
+            for taken in holdout.seen[users], TopLists(items[users], lists.names).matrix(depth):
+                fresh[owners_of(taken), np.minimum(ranks[taken.indices], width)] = False
+            fresh, lengths = fresh[:, :width], lists.lengths[users, None]
             places = lengths + fresh.cumsum(axis=1) - 1
-            row, column = np.nonzero(
-                fresh & (places < lengths + np.rint(strength * (depth - lengths)))
-            )
-            items[users[part][row], places[row, column]] = offered[column]
+            ends = lengths + np.rint(strength * (depth - lengths))
+            row, column = np.nonzero(fresh & (places < ends))
+            items[users[row], places[row, column]] = popular[column]
     return replace(lists, items=items)
 
 
