@@ -8,6 +8,7 @@ dependencies:
       - altair==6.4.0
       - colorama==0.4.6
       - colorlog==6.12.0
+      - deltalake==1.8.0
       - filelock==4.7.0
       - implicit==0.7.3
       - jinja2==3.1.6

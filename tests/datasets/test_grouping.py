@@ -187,3 +187,20 @@ def test_behaviour_comes_from_training_rows_unless_a_column_has_the_name(write, 
     assert out.group_of("history") == {"a": "returning", "b": "returning", "c": "new"}
     source["users"] = {"path": write("p.csv", "user_id,Taste\na,jazz\n")}
     assert prepared(source, groups=["taste"]).group_of("taste")["a"] == "jazz"
+
+
+@pytest.mark.parametrize(
+    ("values", "settings", "group"),
+    [
+        (["EU", "AS", "NULL"], {}, "NA"),
+        (["EMEA", "Other", "APAC"], {}, "NA"),
+        (["EU", "AS", "SA"], {"missing": ["NA"]}, "unknown"),
+        (["de", "fr", "es"], {}, "unknown"),
+        (["FREE", "PAID", "NO"], {}, "unknown"),
+    ],
+)
+def test_na_among_codes_of_places_is_one_of_them(write, prepared, values, settings, group):
+    rows = (f"{n},{item},{value}\n" for n, value in enumerate(["NA", *values]) for item in "xy")
+    write("e.csv", "user_id,item_id,region\n" + "".join(rows))
+    found = prepared({"interactions": {"path": "e.csv"}}, groups=["region"], **settings)
+    assert found.group_of("region")["0"] == group

@@ -145,7 +145,8 @@ def test_uuids_and_decimals_are_their_usual_text_and_other_columns_never_matter(
         ("t.csv", "user_id,item_id\n1,2".encode("utf-16-le"), "Set `encoding`"),
         ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv.gz cannot be read"),
         ("t.dat", "1::2::3\n4::5::6\n", "Set `separator: '::'`"),
-        ("t.csv", gzip.compress(CLEAN.encode(), mtime=0), "compressed with gzip"),
+        ("t.db", b"\x9c" * 8 + b"DUCK@" + bytes(20), "is a DuckDB database; .*COPY events TO"),
+        ("t", b"SQLite format 3" + bytes(20), "is a SQLite database; .*sqlite3 -header"),
         ("t.parquet", CLEAN, "t.parquet cannot be read"),
     ],
 )

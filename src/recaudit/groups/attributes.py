@@ -11,8 +11,10 @@ from recaudit.errors import InputError
 from recaudit.reading.ids import Coder, Ids
 from recaudit.reading.near_misses import add_ids, match, no_match
 from recaudit.reading.reader import Reader
-from recaudit.reading.settings import UserRows, column_key
+from recaudit.reading.settings import UserRows, bare_name, column_key
 from recaudit.reading.values import as_text
+
+MOST_OTHERS = 200  # columns that are read for the search alone
 
 
 class Attribute(NamedTuple):
@@ -36,12 +38,13 @@ class Attributes:
         wanted = [name for name in names if name not in self.columns and reader.has(name)]
         taken = {column_key(name) for name in (table.user, *wanted)}
         others = [
-            name.strip()
+            bare_name(name)
             for name in (reader.header.names if own else ())
             if name.strip() and column_key(name) not in taken and len(reader.header.find(name)) == 1
         ]
         if not wanted and not own:
             return
+        others, unread = others[:MOST_OTHERS], len(others[MOST_OTHERS:])
         columns = {f"column {at}": name for at, name in enumerate([*wanted, *others])}
         coder, blocks = Coder(), []
         for block in reader.blocks({"user": table.user, **columns}, optional=True):
@@ -71,6 +74,11 @@ class Attributes:
                 + int((column.codes < 0).sum()),
                 "in the user file under an id that ends in .0 or has another Unicode form": respelt,
             }
+            if unread:
+                why = (
+                    f"with {unread:,} columns that are not searched, after the first {MOST_OTHERS}"
+                )
+                self.notes[why] = int(matched)
         owners = pl.DataFrame(
             {"user": column.spread(places), "line": pl.concat([b["line"] for b in blocks])}
         )
@@ -80,12 +88,16 @@ class Attributes:
             if name in wanted:
                 self.columns[name] = found
             else:
-                self.others[name.partition(":token")[0]] = (
-                    None if ours in reader.unreadable else found
-                )
+                self.others[name] = None if ours in reader.unreadable else found
 
 
 def _joined(blocks: list[pl.Series]) -> pl.Series:
     """Parts may give one column different types."""
-    alike = len({block.dtype for block in blocks}) == 1
-    return pl.concat(blocks if alike and blocks[0].dtype != pl.Null else list(map(as_text, blocks)))
+    kinds = {block.dtype for block in blocks if block.count()}
+    if len(kinds) != 1:
+        return pl.concat(map(as_text, blocks))
+    kind = kinds.pop()
+    return pl.concat(
+        block if block.count() else pl.Series(block.name, [None] * len(block), kind)
+        for block in blocks
+    )

@@ -12,13 +12,16 @@ from recaudit.core.group_names import UNKNOWN
 from recaudit.groups import spellings
 from recaudit.groups.attributes import Attribute
 from recaudit.groups.groupings import Grouping
-from recaudit.groups.settings import GroupSettings, for_column
+from recaudit.groups.settings import DEFAULT_MISSING, GroupSettings, for_column
 from recaudit.reading import times
+from recaudit.reading.dates import dates
 from recaudit.reading.values import NumberColumn, as_text
 
 _YEARS = r"(?i)\s*(years?( old)?|yrs?\.?|y/?o?)$"
 _NUMBER_AND_UNIT = r"^[^\w<>≤≥]*\d[\d.,]*\s*\p{L}{2,}$"
 _MOST_BRACKETS = 20
+_PLACE_CODES = {"NA": "^[A-Z]{2}$", "na": "^[a-z]{2}$"}
+_REGIONS = "^(EU|EMEA|APAC|APJ|LATAM|MENA|ANZ)$"
 
 
 class Classified(NamedTuple):
@@ -91,9 +94,21 @@ def present(attribute: Attribute, settings: GroupSettings) -> pl.DataFrame:
         return rows
     text = as_text(rows["value"])
     distinct = text.unique()
-    return rows.filter(
-        ~text.is_in(distinct.filter(distinct.str.to_lowercase().is_in(missing)).implode())
-    )
+    blank = distinct.str.to_lowercase().is_in(missing)
+    if settings.missing == DEFAULT_MISSING:
+        blank &= ~distinct.is_in(_codes_like_na(distinct.filter(~blank)))
+    return rows.filter(~text.is_in(distinct.filter(blank).implode()))
+
+
+def _codes_like_na(others: pl.Series) -> list[str]:
+    """Among codes of regions or countries, `NA` is North America or Namibia."""
+    found = []
+    for code, pattern in _PLACE_CODES.items():
+        two_letters = others.str.contains(pattern).sum() > len(others) / 2
+        regions = _REGIONS if code.isupper() else _REGIONS.lower()
+        if two_letters or others.str.contains(regions).any():
+            found.append(code)
+    return found
 
 
 def numbers_of(name: str, attribute: Attribute, required: bool) -> pl.Series:
@@ -124,7 +139,7 @@ def _look_dated(values: pl.Series) -> bool:
 def _by_date(name: str, attribute: Attribute, users: int, edges: Any) -> Classified:
     """With no edges, by calendar year."""
     reader, rows = attribute
-    seconds = times.dates(rows["value"], reader.table.time_format)
+    seconds = dates(rows["value"], reader.table.time_format)
     times.refuse_misread(reader, rows, "value", seconds)
     rows, seconds = rows.filter(seconds.is_not_null()), seconds.drop_nulls()
     years = pl.from_epoch(seconds.cast(pl.Int64)).dt.year().clip(1, 9999).unique().sort().to_list()
@@ -162,7 +177,7 @@ def ages(attribute: Attribute, settings: GroupSettings, day: date) -> Attribute:
     """Whole years on `day`, from dates of birth or from years."""
     reader, rows = attribute.reader, present(attribute, settings)
     year = as_text(rows["value"]).str.extract(r"^(\d{4})$").cast(pl.Int32)
-    seconds = times.dates(rows["value"], reader.table.time_format)
+    seconds = dates(rows["value"], reader.table.time_format)
     times.refuse_misread(reader, rows, "value", seconds.fill_null(year * 0.0))
     born = pl.from_epoch(seconds.cast(pl.Int64))
     waiting = born.dt.month().cast(pl.Int32) * 100 + born.dt.day() > day.month * 100 + day.day

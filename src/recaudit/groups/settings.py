@@ -14,6 +14,7 @@ from recaudit.reading.settings import column_key
 T = TypeVar("T")
 DEFAULT_GROUPS = ("gender", "age", ("age", "gender"))
 BEHAVIOURS = ("activity", "taste", "history")
+DEFAULT_MISSING = ("null", "none", "na", "n/a", "#n/a", "nan", "\\n", "?", "-")
 _BINS: dict[str, Any] = {"age": (20, 40, 60)}
 _RANGES: dict[str, Any] = {"age": (5, 100)}
 
@@ -66,8 +67,8 @@ class GroupSettings(Strict):
         {}, "By column: its values in order, or each group with the values that it merges."
     )
     missing: tuple[Word, ...] = setting(
-        ("null", "none", "na", "n/a", "#n/a", "nan", "\\n", "?", "-"),
-        "Attribute values, in any case, that mean `unknown`, as a blank does.",
+        DEFAULT_MISSING,
+        "Values, in any case, that mean `unknown`. By default `NA` is kept among codes of places.",
     )
     max_groups: int = setting(
         100, "Most groups in one column; an intersection may have ten times this.", ge=2

@@ -55,6 +55,8 @@ def trait_of(
             whole, span = (numbers == numbers.floor()).all(), np.ptp(numbers.to_numpy())
             if whole and distinct == len(values) > settings.max_groups and span < 2 * distinct:
                 return "it holds ids or free text"
+            if not 1e-300 < span < 1e300:  # as floats, long ids may all be one number
+                return "it holds ids or free text"
             edges = _round_edges(numbers.to_numpy())
         elif (
             distinct > settings.max_groups

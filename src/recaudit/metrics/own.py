@@ -13,6 +13,7 @@ from recaudit.datasets.holdout import owners_of
 from recaudit.errors import InputError
 from recaudit.metrics.base import Metric, Scores, Served
 from recaudit.reading import typed
+from recaudit.reading.series import to_series
 from recaudit.reading.values import as_text
 
 
@@ -72,11 +73,11 @@ def own_metric(entry: str | Callable[..., Any]) -> Metric:
 
 def _aligned(result: Any, served: Served) -> Scores:
     table = typed.of_frame(result, "its result")
-    (header,) = table.headers
+    (header,) = table.headers()
     if len(header.names) != 2 or not header.find("user_id"):
         raise ValueError(f"it must return `user_id` and one column of numbers, not {header}")
     at = header.find("user_id")[0]
-    users, values = map(typed.to_series, next(table.blocks(header, [at, 1 - at])))
+    users, values = map(to_series, next(table.blocks(header, [at, 1 - at])))
     places = served.holdout.users.places(as_text(users))
     if (
         (places < 0).any()

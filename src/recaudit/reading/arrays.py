@@ -18,6 +18,7 @@ from recaudit.reading.values import NO_VALUE, as_text
 _TEXTS = pl.List(pl.String)
 _SAMPLE = 1000
 _OPENS = r"""^(\[|\{|(array|tensor|list)\(\[|\((['"]|np\.|\)$|-?[\d.]+,))"""
+_CLEARLY_OPENS = r"""^\[\s*(['"{]|\d+,).*\]$"""
 _NAME_IN_BRACKETS = r"""^(\[[^\[\],'"]*\]|\{[^{},'"]*\})[^\]}]+$"""
 _WINDOWS_GUID = r"^\{[0-9A-F]{8}(-[0-9A-F]{4}){3}-[0-9A-F]{12}\}$"
 
@@ -35,6 +36,7 @@ _PLAIN_FORMS = {
     rf"^\[({_sequence(_WORD, _COMMA)}|{_sequence('[0-9]+', _SPACE)})\]$": _WORD,
     rf"^\{{{_sequence(_WORD, ',')}\}}$": _WORD,
 }
+_PLAIN_RECORDS = r"""^\[(\{(('[^'"\\{}]*'|[0-9e.+-]+)[:,]? ?)+\}[,\s]*)+\]$"""
 _NULL_WORD = r"[\[{,\s](null|NULL|None|nan|NaN)[\]},\s]"
 
 
@@ -50,9 +52,11 @@ def is_bracketed(text: pl.Series) -> pl.Series:
 
 
 def holds_arrays(cells: pl.Series) -> bool:
-    """Is the column nested, or mostly text in brackets? Joined ids could be single ones."""
+    """Is the column nested, or text in brackets? Joined ids could be single ones, so they fail."""
     if cells.dtype != pl.String:
         return cells.dtype.is_nested()
+    if cells.str.starts_with("[").any() and cells.str.contains(_CLEARLY_OPENS).any():
+        return True
     sample = cells.gather_every(1 + len(cells) // _SAMPLE).drop_nulls()
     sample = sample.filter(~sample.str.to_lowercase().is_in(NO_VALUE))
     return (is_bracketed(sample) & ~sample.str.contains(_WINDOWS_GUID)).sum() > len(sample) / 2
@@ -186,8 +190,8 @@ def _parsed(
         text = text.set(short & text.str.to_lowercase().is_in(NO_VALUE), None)
     rest = is_bracketed(text)
     with suppress(pl.exceptions.PolarsError):
-        if text.str.contains(r'^\[\s*\{\s*"').any():
-            records = text.str.json_decode(infer_schema_length=None)
+        if text.str.contains(r"""^\[\s*\{\s*['"]""").any():
+            records = _as_json(text).str.json_decode(infer_schema_length=None)
             if _is_exact(_inner(records)):
                 return records
     found = _split(text.set(rest, None), separator)
@@ -199,6 +203,15 @@ def _parsed(
                 words = words.list.eval(pl.element().str.strip_chars("'\""))
             found, rest = words.zip_with(plain, found), rest & ~plain
     return _parsed_singly(reader, block, column, found, rest, ordered) if rest.any() else found
+
+
+def _as_json(text: pl.Series) -> pl.Series:
+    """Python's and NumPy's plainest records differ from JSON only in their quotes and commas."""
+    plain = text.str.contains(_PLAIN_RECORDS).fill_null(False)
+    if not plain.any():
+        return text
+    quoted = text.str.replace_all("'", '"', literal=True)
+    return quoted.str.replace_all(r"\}\s+\{", "},{").zip_with(plain, text)
 
 
 def _is_exact(kind: Any) -> bool:

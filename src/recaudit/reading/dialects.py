@@ -3,25 +3,35 @@
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from recaudit.reading.formats import open_text
 from recaudit.reading.settings import TableFile, column_key
 
 TITLE_LINES = 50
-_LONGEST_HEADER = 100_000
+MOST_COLUMNS = 10_000
+_LONGEST_HEADER = 1_000_000
 # A column's name may hold a comma or a space, so those are the last to be believed.
 _SEPARATORS = ("\t", ";|", ",", " ")
 
 
-class Header(NamedTuple):
+@dataclass(frozen=True)
+class Header:
     names: list[str]
     separator: str = ""
     line: int = 0  # lines above the first row
 
     def find(self, name: str) -> list[int]:
-        return [at for at, own in enumerate(self.names) if column_key(own) == column_key(name)]
+        return self._places.get(column_key(name), [])
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for at, name in enumerate(self.names):
+            places.setdefault(column_key(name), []).append(at)
+        return places
 
     def __str__(self) -> str:
         return ", ".join(repr(name[:40]) for name in self.names[:40])
@@ -34,15 +44,21 @@ def best_header(candidates: Iterable[Header], wanted: Sequence[Sequence[str]]) -
         hits = (sum(bool(one.find(name)) for name in names) for names in wanted)
         return *hits, len(one.names) > 1 and one.separator != " "
 
-    return max(candidates, key=fit, default=None)
+    best, perfect = None, (*map(len, wanted), True)
+    for one in candidates:
+        if best is None or fit(one) > fit(best):
+            best = one
+        if fit(best) == perfect:
+            break
+    return best
 
 
 def text_headers(path: Path, table: TableFile) -> Iterator[Header]:
     with open_text(path, table.encoding) as file:
         lines = [file.readline(_LONGEST_HEADER) for _ in range(TITLE_LINES)]
+    if any("\0" in line for line in lines):
+        raise UnicodeError("it holds a zero byte")
     for number, raw in enumerate(lines, start=1):
-        if "\0" in raw:
-            raise UnicodeError(f"line {number} holds a zero byte")
         line = raw.lstrip("\ufeff").rstrip("\n")
         if not line.strip():
             continue
@@ -65,6 +81,7 @@ def _fields(line: str, separator: str, quote: str) -> list[str]:
     if len(separator) > 1 or not quote:
         fields = line.split(separator)
     else:
+        csv.field_size_limit(max(_LONGEST_HEADER, csv.field_size_limit()))
         fields = next(
             csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True)
         )

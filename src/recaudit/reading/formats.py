@@ -4,10 +4,12 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, TextIO
 
@@ -15,20 +17,31 @@ import polars as pl
 
 from recaudit.errors import InputError
 
+# By its first bytes, the ending that a file would have.
 _SIGNATURES = {
-    b"PAR1": "a Parquet file; give it the ending .parquet",
-    b"ARROW1": "an Arrow file; give it the ending .feather",
-    b"PK\x03\x04": "a zip archive or a workbook; give it the ending .zip or .xlsx",
-    b"\x1f\x8b": "compressed with gzip; add the ending .gz",
-    b"\xd0\xcf\x11\xe0": "an old Excel workbook; give it the ending .xls",
-    b"7z\xbc\xaf": "a 7-Zip archive; unpack it",
-    b"Rar!": "a RAR archive; unpack it",
-    b"Obj\x01": "an Avro file; export it as Parquet",
-    b"ORC\n": "an ORC file; export it as Parquet",
-    b"SQLite format": "a SQLite database; export the table as Parquet or CSV",
-    b"\x80\x04": "a Python pickle, which could run code; save it as Parquet",
-    b"\x80\x05": "a Python pickle, which could run code; save it as Parquet",
+    b"PAR1": ".parquet",
+    b"ARROW1": ".arrow",
+    b"\xd0\xcf\x11\xe0": ".xls",
+    b"\x1f\x8b": ".gz",
+    b"\x28\xb5\x2f\xfd": ".zst",
+    b"\xfd7zXZ": ".xz",
+    b"BZh91AY": ".bz2",
+    b"\x04\x22\x4d\x18": ".lz4",
 }
+_FOREIGN = {
+    rb"PK\x03\x04": "a zip archive or a workbook; give it the ending .zip or .xlsx",
+    rb"7z\xbc\xaf": "a 7-Zip archive; unpack it",
+    rb"Rar!\x1a": "a RAR archive; unpack it",
+    rb"Obj\x01": "an Avro file; export it with `polars.read_avro(FILE).write_parquet(NEW)`",
+    rb"ORC[\x00-\x08\x0a-\x1f]": "an ORC file; export it with "
+    "`pandas.read_orc(FILE).to_parquet(NEW)`",
+    rb"SQLite format 3": "a SQLite database; export a table with "
+    "`sqlite3 -header -csv FILE 'SELECT * FROM events' > events.csv`",
+    rb".{8}DUCK.\x00": "a DuckDB database; export a table with "
+    "`duckdb FILE \"COPY events TO 'events.parquet'\"`",
+    rb"\x80[\x02-\x05]": "a Python pickle, which could run code; save it as Parquet",
+}
+_START = 256  # bytes
 _KINDS = {
     "parquet": (".parquet", ".pq", ".parq"),
     "arrow": (".feather", ".arrow", ".ipc"),
@@ -45,10 +58,10 @@ def _only_member(path: Path) -> IO[bytes]:
     return archive.open(names[0])
 
 
-def _through_arrow(path: Path) -> IO[bytes]:
+def _through_arrow(compression: str, path: Path) -> IO[bytes]:
     import pyarrow as pa
 
-    return io.BufferedReader(pa.input_stream(path))
+    return io.BufferedReader(pa.input_stream(path, compression))
 
 
 _OPENERS: dict[str, Callable[[Path], Any]] = {
@@ -56,13 +69,13 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zip": _only_member,
-    ".zst": _through_arrow,
-    ".lz4": _through_arrow,
+    ".zst": partial(_through_arrow, "zstd"),
+    ".lz4": partial(_through_arrow, "lz4"),
 }
 
 
 def kind_of(path: Path) -> str:
-    """`text` for any ending that is not another format's."""
+    """By its ending or, as warehouses give their parts none, by its first bytes."""
     name = path.name
     if path.suffix.lower() == ".zip":
         with _only_member(path) as member:
@@ -71,12 +84,32 @@ def kind_of(path: Path) -> str:
         name = path.stem
     if name.lower().endswith((".tar", ".tgz")):
         raise InputError(f"{path} is a tar archive. Unpack it, and name the file to read.")
-    return next((kind for kind, ends in _KINDS.items() if name.lower().endswith(ends)), "text")
+    if kind := _kind_by_ending(name):
+        return kind
+    with open_bytes(path) as file:
+        start = file.read(_START)
+    for signature, what in _FOREIGN.items():
+        if re.match(signature, start, re.DOTALL):
+            raise InputError(f"{path} is {what}.")
+    if re.match(rb'\{\s*"[^"]*"\s*:', start):
+        return "json"
+    return _kind_by_ending(_ending_for(start)) or "text"
+
+
+def _kind_by_ending(name: str) -> str | None:
+    return next((kind for kind, ends in _KINDS.items() if name.lower().endswith(ends)), None)
+
+
+def _ending_for(start: bytes) -> str:
+    return next((end for first, end in _SIGNATURES.items() if start.startswith(first)), "")
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    opener = _OPENERS.get(path.suffix.lower())
-    return opener(path) if opener else path.open("rb")
+    ending = path.suffix.lower()
+    if ending not in _OPENERS:
+        with path.open("rb") as file:
+            ending = _ending_for(file.read(_START))
+    return _OPENERS[ending](path) if ending in _OPENERS else path.open("rb")
 
 
 def open_text(path: Path, encoding: str, newline: str | None = None) -> TextIO:
@@ -92,11 +125,6 @@ def explained(path: Path, encoding: str) -> Iterator[None]:
     except InputError:
         raise
     except UnicodeError as error:
-        with open_bytes(path) as file:
-            start = file.read(16)
-        for signature, what in _SIGNATURES.items():
-            if start.startswith(signature):
-                raise InputError(f"{path} is not text but {what}.") from error
         raise InputError(
             f"{path} is not {encoding} text ({error}). Set `encoding` beside its `path`, for "
             "example to cp1252 or utf-16."

@@ -4,6 +4,8 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,17 +14,22 @@ import polars as pl
 from recaudit.errors import InputError
 from recaudit.reading import typed
 from recaudit.reading.delimited import Delimited
-from recaudit.reading.dialects import Header, best_header, text_headers
+from recaudit.reading.dialects import MOST_COLUMNS, Header, best_header, text_headers
 from recaudit.reading.formats import explained, kind_of
-from recaudit.reading.parts import partition_values, parts_of
-from recaudit.reading.settings import TableFile
+from recaudit.reading.parts import DataFile, data_files
+from recaudit.reading.series import finite, to_series
+from recaudit.reading.settings import TableFile, column_key
 
 
 class _Part(NamedTuple):
-    path: Path
-    header: Header
-    table: typed.TypedTable | None  # None for delimited text
-    constants: dict[str, str | None]  # the columns that its folders' names stand for
+    file: DataFile
+    kind: str  # `frame`, or that of its file
+    header: Header  # its own columns, and then those of `constants`
+    constants: dict[str, str | None]
+
+    def stores(self, name: str) -> bool:
+        found = self.header.find(name)
+        return bool(found) and found[0] < len(self.header.names) - len(self.constants)
 
 
 class Reader:
@@ -40,32 +47,37 @@ class Reader:
         self.unreadable: set[str] = set()  # of the optional columns
         self._faults: dict[str, tuple[str, int]] = {}
         self._starts: list[tuple[int, _Part]] = []
-        self._paths = parts_of(table.path) if frame is None else [table.path]
-        if not self._paths:
+        files = data_files(table.path) if frame is None else [DataFile(table.path, {})]
+        if not files:
             raise InputError(f"{table.path}: there is no such file")
-        first = next(self._parts(), None)
-        if first is None:
+        self._opened: tuple[Path, typed.TypedTable] | None = None  # the latest, to parse it once
+        self._parts = [part for file in files if (part := self._look_at(file))]
+        if not self._parts:
             raise InputError(f"{table.path} is empty")
-        self._first: _Part = first
-        self.header = first.header._replace(names=[*first.header.names, *first.constants])
+        self.header = self._joined_header()
 
     def has(self, name: str) -> bool:
         return bool(self.header.find(name))
 
     def require(self, names: Iterable[str]) -> None:
         """Stop here unless the table has these columns."""
-        self._places(self._first, {name: name for name in names})
+        first = self._parts[0]
+        place = self.table.path if len(self._parts) > 1 else _top_of(first)
+        if absent := [name for name in names if not self.has(name)]:
+            raise InputError(self._lacking(str(place), absent, self.header))
 
     def blocks(self, columns: Mapping[str, str], optional: bool = False) -> Iterator[pl.DataFrame]:
         """`columns` maps our names to the table's. Each row gets its `line`.
 
         Text is trimmed, and durations are seconds. With `optional`, a column after the first that
-        has no reading is noted and left blank.
+        has no reading is noted and left blank. A column that a part lacks is blank there, but every
+        part needs the `user` and the `item`.
         """
+        self.require(columns.values())
         last = rows = 0
-        for part in self._parts(known=self._first):
+        for part in self._parts:
             self._starts.append((offset := last, part))
-            with explained(part.path, self.table.encoding):
+            with explained(part.file.path, self.table.encoding):
                 for block in self._read(part, columns, optional):
                     block = block.with_columns(pl.col("line") + offset)
                     last = block["line"][-1] + 1 if block.height else last
@@ -82,9 +94,9 @@ class Reader:
         """The file and its lines, to start a message with."""
         by_file: dict[str, list[str]] = {}
         for line in lines:
-            start, part = self._starts[bisect_right([s for s, _ in self._starts], line) - 1]
-            unit = "row" if part.table else "line"
-            by_file.setdefault(f"{part.path}, {unit}", []).append(str(line - start))
+            start, part = self._starts[bisect_right(self._starts, line, key=itemgetter(0)) - 1]
+            unit = "line" if part.kind == "text" else "row"
+            by_file.setdefault(f"{part.file.path}, {unit}", []).append(str(line - start))
         return " and ".join(
             f"{file}{'s' * (len(numbers) > 1)} {' and '.join(numbers)}"
             for file, numbers in by_file.items()
@@ -116,78 +128,115 @@ class Reader:
                 )
             )
 
-    def _parts(self, known: _Part | None = None) -> Iterator[_Part]:
-        for path in self._paths:
-            if known and path == known.path:
-                yield known
-                continue
-            with explained(path, self.table.encoding):
-                table = None
-                if self._frame is not None:
-                    table = typed.of_frame(self._frame, str(path))
-                elif not path.stat().st_size:
-                    continue
-                elif (kind := kind_of(path)) != "text":
-                    table = typed.of_file(path, kind, self.table.encoding)
-                headers = table.headers if table else text_headers(path, self.table)
-                header = best_header(headers, self._wanted)
-            if header is not None:
-                folders = partition_values(path) if path != self.table.path else {}
-                constants = {key: value for key, value in folders.items() if not header.find(key)}
-                yield _Part(path, header, table, constants)
+    def _look_at(self, file: DataFile) -> _Part | None:
+        """None for an empty part."""
+        with explained(file.path, self.table.encoding):
+            if self._frame is None and not file.path.stat().st_size:
+                return None
+            kind = kind_of(file.path) if self._frame is None else "frame"
+            if kind == "text":
+                header = best_header(text_headers(file.path, self.table), self._wanted)
+            else:
+                header = best_header(self._typed(file.path, kind).headers(), self._wanted)
+        if header is None:
+            return None
+        if file.table:
+            header = Header([file.table.columns.get(name, "") for name in header.names])
+        constants = {key: value for key, value in file.constants.items() if not header.find(key)}
+        header = replace(header, names=[*header.names, *constants])
+        self._refuse_width(header)
+        return _Part(file, kind, header, constants)
+
+    def _typed(self, path: Path, kind: str) -> typed.TypedTable:
+        if not self._opened or self._opened[0] != path:
+            if kind == "frame":
+                self._opened = path, typed.of_frame(self._frame, str(path))
+            else:
+                self._opened = path, typed.of_file(path, kind, self.table.encoding)
+        return self._opened[1]
+
+    def _joined_header(self) -> Header:
+        """The first part's columns, and then those that only later parts have."""
+        first, later = self._parts[0].header, dict[str, str]()
+        for names in dict.fromkeys(tuple(part.header.names) for part in self._parts[1:]):
+            later |= {column_key(name): name for name in names if not first.find(name)}
+        header = replace(first, names=[*first.names, *later.values()])
+        self._refuse_width(header)
+        return header
+
+    def _refuse_width(self, header: Header) -> None:
+        if len(header.names) > MOST_COLUMNS:
+            raise InputError(
+                f"{self.table.path} has more than {MOST_COLUMNS:,} columns, which is the limit. "
+                "Export those that the study uses."
+            )
 
     def _read(
         self, part: _Part, columns: Mapping[str, str], optional: bool
     ) -> Iterator[pl.DataFrame]:
-        places, own = self._places(part, columns), len(part.header.names)
-        stored = {ours: at for ours, at in places.items() if at < own}
-        values = list(part.constants.values())
+        self._check_columns(part, columns)
+        path, own = part.file.path, len(part.header.names) - len(part.constants)
+        header = replace(part.header, names=part.header.names[:own])
+        stored = {ours: header.find(name)[0] for ours, name in columns.items() if part.stores(name)}
+        constants = {column_key(name): value for name, value in part.constants.items()}
         added = {
-            ours: pl.lit(values[at - own], pl.String) for ours, at in places.items() if at >= own
+            ours: pl.lit(constants.get(column_key(name)), pl.String)
+            for ours, name in columns.items()
+            if ours not in stored
         }
 
         def malformed(line: int, why: str) -> None:
             self.skipped["malformed line"] += 1
             if self.table.malformed == "refuse":
-                self.note("malformed", f"{part.path}, line {line}: {why}")
+                self.note("malformed", f"{path}, line {line}: {why}")
 
-        if part.table is None:
-            for block in Delimited(part.path, self.table, part.header, stored, malformed).blocks():
+        if not stored:  # some column has to show how many rows there are
+            stored = {"first column": 0}
+        if part.kind == "text":
+            for block in Delimited(path, self.table, header, stored, malformed).blocks():
                 yield block.with_columns(**added)
             return
-        line = part.header.line + (self._frame is None)  # a frame's rows count from 0
-        for raw in part.table.blocks(part.header, list(stored.values())):
+        line = header.line + (self._frame is None)  # a frame's rows count from 0
+        kept = part.file.table.kept_rows(path) if part.file.table else None
+        for raw in self._typed(path, part.kind).blocks(header, list(stored.values())):
             converted = []
             for ours, column in zip(stored, raw, strict=True):
                 try:
-                    converted.append(typed.to_series(column).alias(ours))
+                    converted.append(to_series(column).alias(ours))
                 except Exception as error:  # Arrow, pandas and Polars each raise their own
-                    if not (optional and converted):
-                        message = f"{part.path}: column {columns[ours]!r} cannot be read: {error}"
+                    if not optional or ours == next(iter(columns)):
+                        message = f"{path}: column {columns.get(ours)!r} cannot be read: {error}"
                         raise InputError(message) from error
                     self.unreadable.add(ours)
-                    added[ours] = pl.lit(None, pl.String)
-            yield pl.DataFrame(converted).with_row_index("line", line).with_columns(**added)
+                    converted.append(pl.Series(ours, [None] * len(column), pl.String))
+            block = pl.DataFrame(converted).with_row_index("line", line).with_columns(**added)
+            if kept is not None:
+                mask = pl.Series(kept.slice(line - 1, block.height))  # it may end early
+                block = block.filter(mask.extend_constant(True, block.height - len(mask)))
             line += len(converted[0])
+            yield block
 
-    def _places(self, part: _Part, columns: Mapping[str, str]) -> dict[str, int]:
-        header = Header([*part.header.names, *part.constants])
-        place = f"{part.path}, line {part.header.line}" if part.header.line else str(part.path)
-        if absent := [name for name in columns.values() if not header.find(name)]:
-            advice = (
-                "Name the right one beside the file's `path`, or set `columns` if the file "
-                "has no header."
-            )
-            if self._frame is not None:
-                advice = "Name the right one in `columns`."
-            elif "::" in str(header):
-                advice = "Set `separator: '::'`, and `columns` if the file has no header."
-            names = " and no column ".join(map(repr, absent))
-            raise InputError(f"{place}: no column {names}; the columns are {header}. {advice}")
+    def _check_columns(self, part: _Part, columns: Mapping[str, str]) -> None:
+        ids = [columns[ours] for ours in ("user", "item") if ours in columns]
+        if absent := [name for name in ids if not part.header.find(name)]:
+            raise InputError(self._lacking(_top_of(part), absent, part.header))
         for name in columns.values():
-            if len(header.find(name)) > 1:
-                raise InputError(f"{place}: more than one column is named {name!r}")
-        return {ours: header.find(name)[0] for ours, name in columns.items()}
+            if len(part.header.find(name)) > 1:
+                raise InputError(f"{_top_of(part)}: more than one column is named {name!r}")
+
+    def _lacking(self, place: str, absent: Sequence[str], header: Header) -> str:
+        advice = (
+            "Name the right one beside the file's `path`, or set `columns` if the file has no "
+            "header."
+        )
+        if self._frame is not None:
+            advice = "Name the right one in `columns`."
+        elif header is not self.header:
+            advice = "Other parts have it. If this is no part, move it, or narrow `path` to a glob."
+        elif "::" in str(header):
+            advice = "Set `separator: '::'`, and `columns` if the file has no header."
+        names = " and no column ".join(map(repr, absent))
+        return f"{place}: no column {names}; the columns are {header}. {advice}"
 
     def _tidy(self, block: pl.DataFrame, part: _Part, columns: Mapping[str, str]) -> pl.DataFrame:
         text = pl.selectors.string().str.strip_chars()
@@ -199,13 +248,21 @@ class Reader:
             for name, kind in block.schema.items()
             if kind == pl.String and (block[name] == "").any()
         )
-        own = [ours for ours, name in columns.items() if part.header.find(name)]
-        if all(block[ours].has_nulls() for ours in own):
+        block = block.with_columns(
+            map(finite, block.select(pl.selectors.date() | pl.selectors.datetime()))
+        )
+        own = [ours for ours, name in columns.items() if part.stores(name)]
+        if own and all(block[ours].has_nulls() for ours in own):
             block = block.filter(pl.any_horizontal(pl.col(own).is_not_null()))
-        if part.table:
+        if part.kind != "text" or not own:
             return block
         titles = {ours: part.header.names[part.header.find(columns[ours])[0]] for ours in own}
         repeats = pl.all_horizontal(pl.col(ours).eq_missing(titles[ours].strip()) for ours in own)
         rows = block.filter(~repeats)
         self.skipped["repeats the header"] += block.height - rows.height
         return rows
+
+
+def _top_of(part: _Part) -> str:
+    path, line = part.file.path, part.header.line
+    return f"{path}, line {line}" if line else str(path)

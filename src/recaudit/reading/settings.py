@@ -8,10 +8,14 @@ from typing import Literal
 from recaudit.core.settings import REQUIRED, Strict, setting
 
 
+def bare_name(name: str) -> str:
+    """Less the type that RecBole's headers add, as in `age:float`."""
+    return re.sub(r":(token|float)(_seq)?$", "", name.strip(), flags=re.IGNORECASE)
+
+
 def column_key(name: str) -> str:
     """`User ID`, `user-id` and RecBole's `user_id:token` all name the column `user_id`."""
-    bare = re.sub(r":(token|float)(_seq)?$", "", name.strip().casefold())
-    return re.sub(r"[\s_-]+", "_", bare)
+    return re.sub(r"[\s_-]+", "_", bare_name(name).casefold())
 
 
 @dataclass(frozen=True, kw_only=True)

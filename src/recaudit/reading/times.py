@@ -6,58 +6,16 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from recaudit.errors import InputError
+from recaudit.reading.dates import compact_dates, dates, names_a_zone
 from recaudit.reading.reader import Reader
 from recaudit.reading.values import NumberColumn, unread
 
-_ISO_FORMATS = (
-    "%Y-%m-%d %H:%M:%S%.f%#z",
-    "%Y-%m-%d %H:%M:%S%.f",
-    "%Y-%m-%d %H:%M%#z",
-    "%Y-%m-%d %H:%M",
-    "%Y-%m-%d",
-)
 # A count since 1970 that falls between 1973 and 5138 shows its unit by its size.
 _UNITS = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 _EARLIEST, _LATEST = 1e8, 1e11
 _YEAR_1000 = -30_610_224_000
-
-
-def _seconds(moments: pl.Series, zone: str) -> pl.Series:
-    moments = moments.cast(pl.Datetime("us")) if moments.dtype == pl.Date else moments
-    if zone != "UTC" and not getattr(moments.dtype, "time_zone", None):
-        # An hour that the clocks skip is taken as the hour after it.
-        here, later = (
-            one.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-            for one in (moments, moments.dt.offset_by("1h"))
-        )
-        moments = here.fill_null(later)
-    return moments.dt.epoch("us") / 1e6
-
-
-def dates(text: pl.Series, time_format: str | None, zone: str = "UTC") -> pl.Series:
-    """Seconds since 1970, and null for what is no date. Times with no zone are in `zone`."""
-    if text.dtype in (pl.Date, pl.Datetime):
-        return _seconds(text, zone)
-    text = text.cast(pl.String)
-    if not time_format:
-        text = text.str.replace(r"^(\d{4})[-/](\d\d?)[-/](\d\d?)T?\s*", "$1-$2-$3 ")
-        text = text.str.strip_chars().str.replace(r" UTC$", "Z")
-        # A format's year takes any number of digits, so 01-02-03 would pass for the year 1.
-        text = text.set(~text.str.contains(r"^\d{4}-").fill_null(True), None)
-    found = pl.Series(text.name, dtype=pl.Float64).extend_constant(None, len(text))
-    patterns = [time_format] if time_format else _ISO_FORMATS
-    first = text.drop_nulls().head(1)
-
-    def parsed(values: pl.Series, pattern: str) -> pl.Series:
-        try:
-            return values.str.to_datetime(pattern, time_unit="us", strict=False)
-        except pl.exceptions.PolarsError as error:
-            raise InputError(f"`time_format` {pattern!r} cannot be used: {error}") from error
-
-    for pattern in sorted(patterns, key=lambda one: parsed(first, one).null_count()):
-        if found.null_count() > text.null_count():
-            found = found.fill_null(_seconds(parsed(text, pattern), zone))
-    return found
+_WHOLE_NUMBERS: dict[type, int] = {pl.Float32: 2**24, pl.Float16: 2**11}  # counted with no gaps
+_ROUNDED = r"^\d([.,]\d{1,5})?E\+\d+$"
 
 
 def refuse_misread(reader: Reader, block: pl.DataFrame, column: str, found: pl.Series) -> None:
@@ -67,7 +25,12 @@ def refuse_misread(reader: Reader, block: pl.DataFrame, column: str, found: pl.S
         if time_format
         else "is not a number or an ISO 8601 time. Set `time_format`, such as '%d/%m/%Y %H:%M'"
     )
-    reader.refuse(block, unread(block[column], found), column, why)
+    wrong = unread(block[column], found)
+    if wrong.any():
+        zoned = wrong & names_a_zone(block[column], time_format)
+        advice = "Set `time_zone` to the place whose clocks these are, or export offsets"
+        reader.refuse(block, zoned, column, f"names a zone that is unknown or ambiguous. {advice}")
+        reader.refuse(block, wrong & ~zoned, column, why)
     if time_format:
         why = "has a short year. Write all four digits, or put %y in `time_format`"
         reader.refuse(block, (found < _YEAR_1000).fill_null(False), column, why)
@@ -79,22 +42,30 @@ class TimeColumn:
     def __init__(self, reader: Reader, zone: str) -> None:
         self.reader, self.zone = reader, zone
         self._numbers = NumberColumn(reader, "time")
+        self._compact = False
         self._kinds: dict[str, pl.DataFrame] = {}  # the first row of each
 
     def read(self, block: pl.DataFrame) -> pl.Series:
         text, time_format = block["time"], self.reader.table.time_format
         found = pl.Series("time", dtype=pl.Float64).extend_constant(None, block.height)
+        self._refuse_coarse(block)
         if text.dtype.is_numeric() and not time_format:
             found = self._numbers.parse(block)
         elif not time_format and not text.dtype.is_temporal():
             dated = text.cast(pl.String).str.contains(r"^\d{4}[-/]").all()
             found = found if dated else self._numbers.parse(block)
+        compact = self._compact_dates(text, found)
+        if compact is not None:
+            found = found.set(compact.is_not_null(), None)
         kinds = {"numbers": found.is_not_null()} | {
             unit: found.is_between(_EARLIEST * size, _LATEST * size, "left")
             for unit, size in _UNITS.items()
         }
         if found.null_count() > text.null_count():
-            found = found.fill_null(dates(text, time_format, self.zone))
+            if compact is not None:
+                found = found.fill_null(compact)
+            if found.null_count() > text.null_count():
+                found = found.fill_null(dates(text, time_format, self.zone))
             kinds["dates"] = found.is_not_null() & ~kinds["numbers"]
         for kind, rows in kinds.items():
             if kind not in self._kinds and rows.any():
@@ -122,16 +93,38 @@ class TimeColumn:
         """A cut-off, in the column's own terms."""
         path = self.reader.table.path
         if not isinstance(moment, datetime):
+            if self._compact and (found := compact_dates(pl.Series([moment]), self.zone)).count():
+                return float(found.item())
             if "dates" in self._kinds:
                 raise InputError(f"{path} holds dates, so write the cut-off as one: 2026-09-01")
             return moment
         if not self.per_second:
             raise InputError(
                 f"{path}: its times are not dates or counts since 1970, so a date cannot cut "
-                "them. Give the cut-off as such a number, or set `time_format`, as in '%Y%m%d'."
+                "them. Give the cut-off as such a number, or set `time_format`."
             )
         zoned = moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(self.zone))
         return zoned.timestamp() * self.per_second
+
+    def _compact_dates(self, cells: pl.Series, numbers: pl.Series) -> pl.Series | None:
+        """`20260901120000` is no count, if most of the column's first numbers are such dates."""
+        if not self._compact and "numbers" not in self._kinds and numbers.count():
+            sample = cells.gather_every(1 + len(cells) // 1000).drop_nulls()
+            self._compact = compact_dates(sample, self.zone).count() > len(sample) / 2
+        return compact_dates(cells, self.zone) if self._compact else None
+
+    def _refuse_coarse(self, block: pl.DataFrame) -> None:
+        """Rounded times would put rows in the wrong order, or across a cut-off."""
+        cells = block["time"]
+        if most := _WHOLE_NUMBERS.get(type(cells.dtype)):
+            why = (
+                f"is a time stored as {str(cells.dtype).lower()}, which rounds numbers over "
+                f"{most:,}. Export the times from their source as integers or timestamps"
+            )
+            self.reader.refuse(block, (cells.abs() > most).fill_null(False), "time", why)
+        elif cells.dtype == pl.String and cells.str.contains("E+", literal=True).any():
+            why = "is a time that a spreadsheet has rounded. Export it again with all its digits"
+            self.reader.refuse(block, cells.str.contains(_ROUNDED).fill_null(False), "time", why)
 
     def _units(self) -> list[str]:
         return [kind for kind in self._kinds if kind in _UNITS]

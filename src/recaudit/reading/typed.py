@@ -2,8 +2,7 @@
 
 import io
 import json
-import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +12,14 @@ from recaudit.errors import InputError
 from recaudit.reading.dialects import TITLE_LINES, Header
 from recaudit.reading.formats import open_bytes, open_text
 
-_BLOCK_ROWS = 1 << 20
+_BLOCK_ROWS = 1 << 20  # and as many elements of arrays
+_BLOCK_BYTES = 1 << 27
+_JSON_KEY = r'"[^"]*"\s*:'
 Block = Sequence[Any]  # columns of Arrow, Polars or pandas, or lists
 
 
 class TypedTable(NamedTuple):
-    headers: list[Header]  # the lines that could be the header
+    headers: Callable[[], list[Header]]  # the lines that could be the header
     blocks: Callable[[Header, list[int]], Iterator[Block]]
 
 
@@ -35,6 +36,8 @@ def of_frame(frame: Any, name: str) -> TypedTable:
     """A pandas frame's named index levels count as columns."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
+    if hasattr(frame, "column_names") and hasattr(frame, "to_batches"):
+        return _of_arrow(frame)
     if hasattr(frame, "index") and hasattr(frame, "iloc"):
         frame = frame.to_frame() if frame.ndim == 1 else frame
         found = [(str(label), frame.iloc[:, at]) for at, label in enumerate(frame.columns)]
@@ -46,117 +49,119 @@ def of_frame(frame: Any, name: str) -> TypedTable:
         except Exception as error:  # Polars raises many kinds
             raise InputError(f"{name} must be a frame, not a {type(frame).__name__}") from error
     header = Header([label for label, _ in found])
-    return TypedTable([header], lambda _, places: iter([[found[at][1] for at in places]]))
+    return TypedTable(lambda: [header], lambda _, places: iter([[found[at][1] for at in places]]))
 
 
 def _parquet(source: Any) -> TypedTable:
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    file = pq.ParquetFile(source, arrow_extensions_enabled=True)
+    # In nanoseconds, Spark's INT96 times would overflow outside the years 1678 to 2261.
+    file = pq.ParquetFile(source, arrow_extensions_enabled=True, coerce_int96_timestamp_unit="us")
+    own = file.schema_arrow.names
 
     def blocks(header: Header, places: list[int]) -> Iterator[Block]:
-        names = [header.names[at] for at in places]
-        for batch in file.iter_batches(_BLOCK_ROWS, columns=names, use_threads=False):
-            yield [batch[name] for name in names]
+        names = [own[at] for at in places]
+        leaves = {
+            at: name
+            for at, leaf in enumerate(file.schema)
+            for name in names
+            if leaf.path == name or leaf.path.startswith(f"{name}.")
+        }
+        int96 = {name for at, name in leaves.items() if file.schema[at].physical_type == "INT96"}
+        size = _rows_at_once(file.metadata, leaves)
+        for batch in file.iter_batches(size, columns=names, use_threads=False):
+            yield [in_utc(batch[name]) if name in int96 else batch[name] for name in names]
 
-    return TypedTable([Header(file.schema_arrow.names)], blocks)
+    def in_utc(column: Any) -> Any:
+        """INT96 holds UTC, and does not say so."""
+        moment = pa.timestamp("us", "UTC")
+        if pa.types.is_list(column.type) and pa.types.is_timestamp(column.type.value_type):
+            return column.cast(pa.list_(moment))
+        return column.cast(moment) if pa.types.is_timestamp(column.type) else column
+
+    return TypedTable(lambda: [Header(own)], blocks)
+
+
+def _rows_at_once(metadata: Any, leaves: Iterable[int]) -> int:
+    """Fewer where rows hold arrays or long text, so that a block's memory is bounded."""
+    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+    chunks = [[group.column(leaf) for group in groups] for leaf in leaves]
+    values = max((sum(one.num_values for one in column) for column in chunks), default=0)
+    size = sum(one.total_uncompressed_size for column in chunks for one in column)
+    blocks = max(1, values / _BLOCK_ROWS, size / _BLOCK_BYTES)
+    return max(1, round(metadata.num_rows / blocks))
 
 
 def _arrow(source: Any) -> TypedTable:
     from pyarrow import feather
 
-    table = feather.read_table(source)
+    return _of_arrow(feather.read_table(source))
+
+
+def _of_arrow(table: Any) -> TypedTable:
     return TypedTable(
-        [Header(table.column_names)], lambda _, places: iter([[table[at] for at in places]])
+        lambda: [Header(table.column_names)], lambda _, places: iter([[table[at] for at in places]])
     )
 
 
 def _workbook(source: io.BytesIO) -> TypedTable:
-    """The first sheet. Cells keep their own types, as a column may have several."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    """The first sheet that is not hidden. Cells keep their types, as a column may have several."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        sheet = CalamineWorkbook.from_filelike(source).get_sheet_by_index(
-            0, load_merged_cells=False
-        )
+        book = CalamineWorkbook.from_filelike(source)
+        shown = [
+            sheet.name
+            for sheet in book.sheets_metadata
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
+        ]
+        if not shown:
+            raise ValueError("all of its sheets are hidden")
+        sheet = book.get_sheet_by_name(shown[0], load_merged_cells=False)
         rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise ValueError(error) from error
-    top = enumerate(rows[:TITLE_LINES], start=1)
-    return TypedTable(
-        [Header([str(cell) for cell in row], line=line) for line, row in top],
-        lambda header, places: iter([[[row[at] for row in rows[header.line :]] for at in places]]),
-    )
+
+    def headers() -> list[Header]:
+        top = enumerate(rows[:TITLE_LINES], start=1)
+        return [Header([str(cell) for cell in row], line=line) for line, row in top]
+
+    def blocks(header: Header, places: list[int]) -> Iterator[Block]:
+        body = rows[header.line :]
+        yield [[None if row[at] == "" else row[at] for row in body] for at in places]
+
+    return TypedTable(headers, blocks)
 
 
 def _json(path: Path, encoding: str) -> TypedTable:
     """JSON Lines, or one array of records. A record may lack a key, and a key may change type."""
 
-    def records() -> Iterator[list[Any]]:
+    def texts() -> Iterator[list[str]]:
         with open_text(path, encoding) as file:
             while lines := file.readlines(1 << 24):
                 lines[0] = lines[0].lstrip("\ufeff")
-                if lines[0].lstrip().startswith("["):
-                    found = json.loads("".join(lines) + file.read())
-                else:
-                    found = [json.loads(line) if line.strip() else {} for line in lines]
-                if not all(isinstance(record, dict) for record in found):
-                    raise ValueError("each record must be an object, with a key for each column")
-                yield found
+                yield ["".join(lines) + file.read()] if lines[0].lstrip()[:1] == "[" else lines
+
+    def records(lines: list[str]) -> list[Any]:
+        found: list[Any] = [json.loads(line) if line.strip() else {} for line in lines]
+        if len(found) == 1 and isinstance(found[0], list):
+            found = found[0]
+        if not all(isinstance(record, dict) for record in found):
+            raise ValueError("each record must be an object, with a key for each column")
+        return found
+
+    def headers() -> list[Header]:
+        """Of the whole file. Of lines that have the same keys, only the first is parsed."""
+        names: dict[str, None] = {}
+        for lines in texts():
+            keys = pl.Series("keys", lines).str.extract_all(_JSON_KEY)
+            firsts = [lines[at] for at in keys.arg_unique()]
+            names |= dict.fromkeys(key for record in records(firsts) for key in record)
+        return [Header(list(names))] if names else []
 
     def blocks(header: Header, places: list[int]) -> Iterator[Block]:
-        for found in records():
+        for found in map(records, texts()):
             yield [[record.get(header.names[at]) for record in found] for at in places]
 
-    names = dict.fromkeys(key for record in next(records(), []) for key in record)
-    return TypedTable([Header(list(names))] * bool(names), blocks)
-
-
-def to_series(column: Any) -> pl.Series:
-    """Raises `ValueError` for a column that has no reading."""
-    if isinstance(column, pl.Series):
-        if column.dtype not in (pl.Binary, pl.Object):
-            return column
-        column = column.to_list()
-    import pyarrow as pa
-
-    if hasattr(column, "iloc"):
-        if column.dtype == "category":
-            names = [_text(value) or "" for value in column.cat.categories]
-            kind = pl.Enum(list(dict.fromkeys(names))) if column.cat.ordered else pl.String
-            codes = pl.Series(column.cat.codes.to_numpy())
-            return pl.Series(names, dtype=kind).gather(codes.set(codes < 0, None))
-        if column.dtype.name.startswith(("period", "interval")) or column.dtype == object:
-            column = column.astype(object).where(column.notna(), None).tolist()
-    try:
-        array = column if hasattr(column, "type") else pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        return _mixed(column)
-    kind = array.type
-    if pa.types.is_timestamp(kind) and kind.tz:  # Polars knows no zone such as +05:30
-        array = array.cast(pa.timestamp(kind.unit, "UTC"))
-    elif isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind):
-        return _mixed(array.to_pylist())
-    return pl.Series(array)
-
-
-def _mixed(values: Sequence[Any]) -> pl.Series:
-    if any(isinstance(value, list) for value in values):
-        lists = [one if isinstance(one, list | None) else [one] for one in values]
-        return pl.Series([one and list(map(_text, one)) for one in lists], dtype=pl.List(pl.String))
-    return pl.Series(list(map(_text, values)), dtype=pl.String)
-
-
-def _text(value: Any) -> str | None:
-    match value:
-        case None:
-            return None
-        case bytes() if len(value) == 16 and not value.isascii():
-            return str(uuid.UUID(bytes=value))
-        case bytes():
-            return value.decode()
-        case float() if abs(value) > 2**53:
-            return f"{value:E}"  # too large to be exact, and so no id
-        case float() if value.is_integer():
-            return str(int(value))
-    return str(value)
+    return TypedTable(headers, blocks)

@@ -3,56 +3,18 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
 
 from recaudit.errors import InputError
-from recaudit.reading import times
+from recaudit.reading.dates import dates
 from recaudit.reading.reader import Reader
 from recaudit.reading.settings import TableFile, column_key
-from recaudit.reading.values import as_text
+from recaudit.terminal.file_roles import FileLook, looks_at
 
-_ID = r"(_?(id|ids|no|key))?"
-# The names that each key's column tends to have.
-_NAMES = {
-    "user": rf"(user|customer|member|client|account|visitor|person|profile|u){_ID}|userid",
-    "item": rf"(item|product|sku|article|movie|book|track|video|content|asin|isbn|i)s?{_ID}"
-    r"|recommendations|recs|top_.*",
-    "rating": r"rating|stars",
-    "time": r"at|ts|t|time|timestamp|date|datetime|bought|.*_(at|time|date|ts)",
-    "part": r"part|split|set",
-    "rank": r"rank|position|pos",
-    "score": r"score|prediction",
-    "categories": r"categor(y|ies)|genres?|tags",
-    "provider": r"provider|brand|studio|seller|publisher|artist|author|vendor|supplier",
-    "birth_date": r"(date_of_)?birth(_?date|day|_year)?|dob|born",
-}
 _MOST_VALUES, _MOST_GROUPINGS, _TESTED_SHARE = 20, 5, 0.2
-
-
-@dataclass(frozen=True)
-class _Look:
-    path: Path
-    rows: pl.DataFrame  # the first block
-    keys: dict[str, str]
-
-    @property
-    def role(self) -> str:
-        if {"user", "item"} <= self.keys.keys():
-            items = self.rows[self.keys["item"]]
-            arrays = items.dtype.is_nested() or as_text(items).str.starts_with("[").all()
-            ordered = "rank" in self.keys or (
-                "score" in self.keys and not {"time", "part"} & self.keys.keys()
-            )
-            return "lists" if arrays or ordered else "interactions"
-        return "users" if "user" in self.keys else "items"
-
-    def entry(self, *keys: str) -> str:
-        named = {"path": str(self.path)} | {key: self.keys[key] for key in keys if key in self.keys}
-        return "{" + ", ".join(f"{key}: {_quoted(value)}" for key, value in named.items()) + "}"
 
 
 def write_config(paths: Sequence[Path], target: Path) -> str:
@@ -60,7 +22,7 @@ def write_config(paths: Sequence[Path], target: Path) -> str:
         raise InputError("name your files: recaudit init events.csv people.csv lists.parquet")
     if target.exists():
         raise InputError(f"{target} is already there. Move it away, or run this in another folder.")
-    looks = list(map(_look_at, paths))
+    looks = [look for path in paths for look in looks_at(path)]
     by_role = {
         role: [look for look in looks if look.role == role]
         for role in ("interactions", "users", "items", "lists")
@@ -78,87 +40,48 @@ def write_config(paths: Sequence[Path], target: Path) -> str:
     return f"{told}Wrote {target}. Check its guesses and fill in any date, then run `recaudit`."
 
 
-def _look_at(path: Path) -> _Look:
-    likely = [
-        f"{word}{end}"
-        for word in ("user", "customer", "item", "product", "sku")
-        for end in ("", "_id")
-    ]
-    reader = Reader(TableFile(path=path), [], likely)
-    names = [
-        name.strip()
-        for name in reader.header.names
-        if name.strip() and len(reader.header.find(name)) == 1
-    ]
-    block = next(
-        reader.blocks({f"column {at}": name for at, name in enumerate(names)}, optional=True)
-    )
-    rows = block.select(pl.col(f"column {at}").alias(name) for at, name in enumerate(names))
-    keys = {
-        key: name
-        for key, pattern in _NAMES.items()
-        for name in reversed(names)
-        if re.fullmatch(pattern, column_key(name))
-    }
-    if not {"user", "item"} & keys.keys():
-        raise InputError(
-            f"{path}: no column looks like user or item ids; it has {reader.header}. Write "
-            "the config by hand."
-        )
-    return _Look(path, rows, keys)
+def _entry(look: FileLook, *keys: str, more: str = "") -> str:
+    named = {"path": str(look.path)} | {key: look.keys[key] for key in keys if key in look.keys}
+    return "{" + ", ".join(f"{key}: {_quoted(value)}" for key, value in named.items()) + more + "}"
 
 
-def _lines(by_role: dict[str, list[_Look]]) -> Iterator[str]:
+def _lines(by_role: dict[str, list[FileLook]]) -> Iterator[str]:
     (events,), users = by_role["interactions"], by_role["users"]
-    lists = {
-        f"{_name(look.path)}-{at + 1}" if at else _name(look.path): look
-        for at, look in enumerate(by_role["lists"])
-    }
-    if len({_name(look.path) for look in by_role["lists"]}) == len(lists):
-        lists = {_name(look.path): look for look in by_role["lists"]}
+    lists = _by_name(by_role["lists"])
+    held_out = bool(lists) and events.is_held_out
+    groups = [name for look in users for name in _groupings(look)]
     yield "# Written by `recaudit init` from a look at your files. docs/config.md lists every key."
     yield "datasets: [own]"
-    yield (
-        f"models: {_listed(list(lists) or ['Pop', 'ItemKNN', 'EASE'])}"
-        + " # add Pop or EASE to compare with" * bool(lists)
-    )
+    models = f"models: {_listed(list(lists) or ['Pop', 'ItemKNN', 'EASE'])}"
+    yield f"{models} # add Pop or EASE to compare with" if lists and not held_out else models
     yield "seeds: [1]"
-    yield (
-        "# Columns to compare users by. activity, taste and history need none, and [a, b] is "
-        "an intersection."
-    )
-    yield f"groups: {_listed([*(name for look in users for name in _groupings(look)), 'activity'])}"
+    if held_out:
+        yield "# Columns to compare users by. [a, b] is an intersection."
+    else:
+        groups.append("activity")
+        yield (
+            "# Columns to compare users by. activity, taste and history need none, and [a, b] is "
+            "an intersection."
+        )
+    yield f"groups: {_listed(groups)}" if groups else "# groups: [plan]"
     yield "\nsources:\n  own:"
-    yield f"    interactions: {events.entry('user', 'item', 'rating', 'time', 'part')}"
-    yield from (f"    users: {look.entry('user', 'birth_date')}" for look in users)
-    yield from (
-        f"    items: {look.entry('item', 'categories', 'provider')}" for look in by_role["items"]
-    )
+    if held_out:
+        yield "    # By its name, this file holds only what the lists should have found."
+    keys = ("user", "item", "item_separator", "rating", "time", "part")
+    yield f"    interactions: {_entry(events, *keys, more=', held_out: true' if held_out else '')}"
+    for look in users:
+        yield f"    users: {_entry(look, 'user', 'birth_date')}"
+    for look in by_role["items"]:
+        yield f"    items: {_entry(look, 'item', 'categories', 'provider')}"
     if "rating" in events.keys:
         yield "    # min_rating: 4 # count only the rows rated at least this"
-    if "part" not in events.keys:
-        day = _late_day(events)
-        if lists:
-            # A guess could test the system on rows that it was trained on.
-            yield (
-                "    # Fill in the day on which your lists were made. Later rows are what "
-                "they are tested on."
-            )
-            yield (
-                "    split: {method: cutoff, test_from: YYYY-MM-DD}"
-                + f" # the last fifth of the rows starts near {day}" * bool(day)
-            )
-        elif day:
-            yield (
-                f"    # split: {{method: cutoff, test_from: {day}}} # test on the latest rows, "
-                "not on random ones"
-            )
+    if "part" not in events.keys and not held_out:
+        yield from _split_lines(_late_day(events), required=bool(lists))
     if lists:
         yield "\nvariants:"
-        yield from (
-            f"  {_quoted(name)}: {{recommendations: {look.entry('user', 'item', 'rank', 'score')}}}"
-            for name, look in lists.items()
-        )
+        for name, look in lists.items():
+            entry = _entry(look, "user", "item", "item_separator", "rank", "score")
+            yield f"  {_quoted(name)}: {{recommendations: {entry}}}"
     if len(lists) > 1:
         first, second, *_ = map(_quoted, lists)
         yield (
@@ -167,7 +90,32 @@ def _lines(by_role: dict[str, list[_Look]]) -> Iterator[str]:
         )
 
 
-def _groupings(users: _Look) -> list[str]:
+def _by_name(lists: list[FileLook]) -> dict[str, FileLook]:
+    names = [_name(look.path) for look in lists]
+    if len(set(names)) < len(names):
+        names = [f"{name}-{at + 1}" if at else name for at, name in enumerate(names)]
+    return dict(zip(names, lists, strict=True))
+
+
+def _split_lines(day: str | None, required: bool) -> Iterator[str]:
+    if required:  # a guess could test the system on rows that it was trained on
+        yield (
+            "    # Fill in the day on which your lists were made. Later rows are what they are "
+            "tested on."
+        )
+        line = "    split: {method: cutoff, test_from: YYYY-MM-DD}"
+        if day:
+            yield f"{line} # the last fifth of the rows starts near {day}"
+        else:
+            yield f"{line} # if every row is later, set `held_out: true` beside its `path` instead"
+    elif day:
+        yield (
+            f"    # split: {{method: cutoff, test_from: {day}}} # test on the latest rows, not on "
+            "random ones"
+        )
+
+
+def _groupings(users: FileLook) -> list[str]:
     few = [
         column.name
         for column in users.rows
@@ -178,12 +126,12 @@ def _groupings(users: _Look) -> list[str]:
     return list(dict.fromkeys(few[:_MOST_GROUPINGS] + ["age"] * ("birth_date" in users.keys)))
 
 
-def _late_day(events: _Look) -> str | None:
+def _late_day(events: FileLook) -> str | None:
     if "time" not in events.keys:
         return None
     reader = Reader(TableFile(path=events.path), [events.keys["time"]])
     blocks = reader.blocks({"time": events.keys["time"]})
-    seconds = pl.concat(times.dates(block["time"].gather_every(10), None) for block in blocks)
+    seconds = pl.concat(dates(block["time"].gather_every(10), None) for block in blocks)
     late = seconds.quantile(1 - _TESTED_SHARE)
     return None if late is None else datetime.fromtimestamp(late, UTC).date().isoformat()
 
