@@ -27,6 +27,7 @@ rule check:
     input:
         TABLES,
         REPORT,
+    retries: 0
     localrule: True
     params:
         **session.check_params(plan),

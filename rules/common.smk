@@ -11,12 +11,12 @@ from recaudit.core import table_names
 from recaudit.plan.compiler import replicate_of
 from recaudit.plan.sources import files_of
 from recaudit.workflow import session
-from recaudit.workflow.commands import RUN, one_of, python_for, step_params
+from recaudit.workflow.commands import RUN, one_of, step_params
 from recaudit.workflow.resources import needs
 
 plan, site = session.open_plan(workflow, config, ROOT)
 study = plan.study
-step = partial(step_params, python_for(workflow), session.VOICE.quiet)
+step = partial(step_params, session.launcher(site))
 
 ENV = ROOT / "envs" / "recaudit.yaml"
 PREPARED = "data/prepared/{dataset}"
@@ -70,12 +70,4 @@ wildcard_constraints:
 
 
 onstart:
-    session.start(workflow)
-
-
-onsuccess:
-    session.print_results()
-
-
-onerror:
-    session.print_failures(workflow)
+    session.start(site)

@@ -97,7 +97,7 @@ rule rebalance:
         groups=f"{PREPARED}/groups.parquet",
         trials=training.trials,
     output:
-        scores=f"{RUN_DIR}/representation.parquet",
+        scores=update(f"{RUN_DIR}/representation.parquet"),
     log:
         "logs/rebalance/{dataset}/{model}/seed-{seed}.log",
     benchmark:

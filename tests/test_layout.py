@@ -1,6 +1,7 @@
 """The package's shape: which way imports run, and that a name means one thing."""
 
 import ast
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -40,3 +41,17 @@ def test_no_two_public_classes_share_a_name():
         if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
     )
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_one_module_holds_every_use_of_snakemakes_private_parts():
+    """Elsewhere, Snakemake's objects are only handed on, and only its utilities are imported."""
+    uses = re.compile(
+        r"^\s*(?:from|import) snakemake(?!\.utils )"
+        r"|(?<![\w./\"])(?:workflow|dag)\.(?!current_basedir)\w"
+        r"|\.(?:workflow|dag|scheduler|persistence)\b(?<!recaudit\.workflow)|\b_workflow\b",
+        re.MULTILINE,
+    )
+    root = PACKAGE.parents[1]
+    files = [*PACKAGE.rglob("*.py"), *root.glob("rules/*.smk"), root / "Snakefile"]
+    using = [path.name for path in files if uses.search(path.read_text("utf-8"))]
+    assert using == ["snakemake_internals.py"]

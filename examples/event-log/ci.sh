@@ -2,5 +2,8 @@
 # Fails if the candidate harms a group, and leaves the verdict for the pull request either way.
 recaudit check --configfile config.yaml release.yaml
 status=$?
-cat results/release.md >>"${GITHUB_STEP_SUMMARY:-/dev/null}"
+case $status in
+  0 | 1 | 3) cat results/release.md ;;
+  *) echo "### The release check did not finish" ;;
+esac >>"${GITHUB_STEP_SUMMARY:-/dev/null}"
 exit $status

@@ -36,7 +36,7 @@ class Broken(LightGCN):
 """
 # No file may grow past 512 bytes, so writes fail midway with an error.
 FULL_DISK = "trap '' XFSZ; ulimit -f 1"
-ODD = 'it\'s "$(touch leaked)" `touch leaked` a..b; =1+1 & 5%'
+ODD = 'it\'s "$(touch leaked)" `touch leaked` a..b; =1+1 & 5% <i>'
 
 
 def lists(model):
@@ -75,10 +75,14 @@ def test_a_full_disk_leaves_no_step_with_a_cut_output(project, finished):
     records = map(json.loads, (p.read_text() for p in project.folder.glob(".snakemake/metadata/*")))
     commands = {record["rule"]: record["shellcmd"] for record in records if record["shellcmd"]}
     assert {"prepare", "split", "train", "score_users", "audit"} <= set(commands)
-    for receipt in project.folder.rglob("*.receipt"):  # with one, a step has nothing to do
-        receipt.unlink()
-    outputs = [p for top in ("data", "results") for p in (project.folder / top).rglob("*.*")]
-    before = {path: path.read_bytes() for path in outputs}
+    for receipt in project.folder.rglob("*.receipt"):  # with a valid one, a step has nothing to do
+        receipt.write_text(json.dumps(json.loads(receipt.read_text()) | {"arguments": ""}))
+
+    def written():
+        paths = (p for top in ("data", "results") for p in (project.folder / top).rglob("*.*"))
+        return {path: path.read_bytes() for path in paths if ".started." not in path.name}
+
+    before = written()
     del commands["train_cpu"]  # the same step as `train`
 
     for rule, command in commands.items():
@@ -86,8 +90,7 @@ def test_a_full_disk_leaves_no_step_with_a_cut_output(project, finished):
         done = subprocess.run(limited, cwd=project.folder, capture_output=True, text=True)
         assert done.returncode, rule
         assert re.search(r"^(?!tee).*File too large", done.stderr, re.M), done.stderr
-        after = [p for top in ("data", "results") for p in (project.folder / top).rglob("*.*")]
-        assert {path: path.read_bytes() for path in after} == before, rule
+        assert written() == before, rule
 
 
 def test_a_kill_during_a_write_leaves_no_output(tmp_path):

@@ -10,6 +10,7 @@ from recaudit.errors import InputError
 from recaudit.training import cuda
 from recaudit.workflow import gpus
 from recaudit.workflow.executors import Site
+from recaudit.workflow.snakemake_internals import Engine
 
 
 @pytest.fixture(autouse=True)
@@ -77,6 +78,17 @@ def test_jobs_spread_over_the_cards_before_sharing_one(tmp_path):
     assert seen == ["GPU-a", "GPU-b", "GPU-a", "GPU-b"]
 
 
+def test_a_card_that_is_never_free_or_never_answers_ends_the_wait(tmp_path, monkeypatch):
+    gpus.claim(["GPU-a"], 1, tmp_path)
+    monkeypatch.setattr(gpus, "LONGEST_WAIT_HOURS", 1e-5)
+    with pytest.raises(TimeoutError, match="held every GPU"):
+        gpus.claim(["GPU-a"], 1, tmp_path)
+    monkeypatch.setattr(gpus, "_PROBE", "import time; time.sleep(60)")
+    monkeypatch.setattr(gpus, "_ANSWER_SECONDS", 0.5)
+    with pytest.raises(InputError, match="did not answer"):
+        gpus.cards_for("cuda:0", tmp_path)
+
+
 def test_the_scheduler_starts_no_more_jobs_than_the_cards_have_places():
     totals = {"mem_mb": 123}  # the user's own limit
     workflow = SimpleNamespace(
@@ -86,5 +98,5 @@ def test_the_scheduler_starts_no_more_jobs_than_the_cards_have_places():
         global_resources=totals,
         register_resource=totals.__setitem__,
     )
-    Site(workflow, "auto").fit_to_machine(6)
+    Site(Engine(workflow), "auto").fit_to_machine(6)
     assert totals == {"_cores": 1, "gpu": 6, "mem_mb": 123}

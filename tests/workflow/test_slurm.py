@@ -17,6 +17,14 @@ CANCEL_FIRST_GPU_JOB = """
 until job=$(squeue -h -p gpu -t running -o %i); [ -n "$job" ]; do sleep 0.5; done
 scancel "$job"
 """
+# For the whole of the first round of questions about the run's jobs.
+FAILS_AT_FIRST = """#!/bin/bash
+if [[ "$*" == *--name* ]]; then
+  [ -e "$0.asked" ] || date +%s >"$0.asked"
+  (($(date +%s) - $(<"$0.asked") > 4)) || exit 1
+fi
+exec {program} "$@"
+"""
 # Each job waits for the other, which can only end if both hold a card at once.
 MEETING = """
 import os, time
@@ -73,15 +81,22 @@ def lists(model, seed=2):
     return f"results/runs/shop/{model}/seed-{seed}/recommendations.parquet"
 
 
-def test_with_accounting_a_cancelled_job_is_retried_and_matches_a_local_run(project, finished):
+def test_with_accounting_a_cancelled_job_is_retried_and_matches_a_local_run(
+    project, finished, tmp_path, monkeypatch
+):
     shutil.rmtree(project.folder / "results" / "runs")
     (project.folder / "results" / "data.csv").unlink()
     wanted = [lists("Pop"), lists("LightGCN")]
+    for name in ("sacct", "squeue"):
+        (tmp_path / name).write_text(FAILS_AT_FIRST.format(program=shutil.which(name)))
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
 
     terminal, jobs = on_cluster(
         project, "accounting", *wanted, "results/data.csv", before=CANCEL_FIRST_GPU_JOB
     )
 
+    assert (tmp_path / "squeue.asked").exists()
     (closed_form,) = [job for job in jobs if job["Partition"] == "cpu"]
     cancelled, retried = [job for job in jobs if job["Partition"] == "gpu"]
     assert "Pop" in closed_form["Comment"]
@@ -105,11 +120,14 @@ def test_without_accounting_two_jobs_share_a_node_and_each_knows_its_memory(proj
     variants = {name: {"model": f"mine:{name}"} for name in ("Meeting", "Greedy")}
     project.configure(models=list(variants), variants=variants, training={})
     wanted = lists("Meeting", 1), lists("Meeting"), lists("Greedy")
+    stored = project.folder / "results/runs/shop/Pop"
+    earlier = shutil.copytree(stored, stored.with_name("Greedy")) / "seed-2/run.json"
 
     terminal, _ = on_cluster(project, "none", *wanted, "--retries=0", status=1)
 
     assert sorted(path.name for path in project.folder.glob("card-*")) == ["card-0", "card-1"]
-    assert [(project.folder / path).exists() for path in wanted] == [True, True, False]
+    assert all((project.folder / path).exists() for path in wanted)
+    assert earlier.read_bytes() == (stored / "seed-2/run.json").read_bytes()  # outlives the failure
     assert "would need 5.0 GB" in terminal
     assert "4.0 GB is available" in terminal
 
@@ -133,6 +151,40 @@ def test_every_end_of_a_job_is_noticed(looks, state):
 
     ask = slurm.mended(query, str)
     assert [asyncio.run(ask("squeue --name run", None)) for _ in looks][-1][0] == {"7": state}
+
+
+def states_after(*rounds, minutes_apart=1):
+    """Each round is what `sacct` and `squeue` say of job 7: a state, "" for nothing, or None."""
+    now = 0
+
+    async def query(command, _):
+        answer = rounds[now][command.startswith("squeue")]
+        return (None, None) if answer is None else ({"7": answer} if answer else {}, 0.1)
+
+    ask = slurm.mended(query, "squeue {}".format, {"7"}, lambda: 60 * minutes_apart * now)
+    found = []
+    for now in range(len(rounds)):  # noqa: B007
+        found.append(asyncio.run(ask("sacct --name run", None))[0].get("7"))
+    return found
+
+
+@pytest.mark.parametrize("minutes_apart", [1, 60])
+@pytest.mark.parametrize("squeue", [None, ""])
+def test_an_outage_changes_nothing(squeue, minutes_apart):
+    rounds = [("RUNNING", ""), *[(None, squeue)] * 3, ("COMPLETED", "")]
+    found = states_after(*rounds, minutes_apart=minutes_apart)
+    assert found == ["RUNNING", None, None, None, "COMPLETED"]
+
+
+def test_a_job_that_is_in_no_answer_fails_in_the_end_and_a_held_one_waits():
+    assert states_after(*[(None, "")] * 3, minutes_apart=20) == [None, None, "FAILED"]
+    assert states_after(*[("", "")] * 3, minutes_apart=20) == [None, None, "FAILED"]
+    assert states_after(*[("", "PENDING")] * 3, minutes_apart=20) == ["PENDING"] * 3
+
+
+def test_an_outage_that_never_ends_stops_the_run():
+    with pytest.raises(TimeoutError, match="scancel --name run"):
+        states_after(*[(None, None)] * 14, minutes_apart=60)
 
 
 def test_device_cpu_asks_for_no_gpu_and_follows_what_is_set_for_train(project):

@@ -14,6 +14,9 @@ from polars.testing import assert_frame_equal
 from projects import ROOT, Project
 
 import recaudit
+from recaudit.config.merging import own_config_file
+from recaudit.errors import InputError
+from recaudit.workflow import verdicts
 
 EXAMPLE = ROOT / "examples/event-log"
 
@@ -63,23 +66,25 @@ def test_the_release_check_fails_twice_and_still_writes_everything(films):
         assert (EXAMPLE / name).read_text() in shown_in("release-check.md", language)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "GITHUB_STEP_SUMMARY": "comment.md"}
-    for _ in range(2):
+    strict = ["--configfile", "config.yaml", "release.yaml"]
+    for command in ["sh", "ci.sh"], ["recaudit", "check", "-v", *strict]:
         done = subprocess.run(
-            ["sh", "ci.sh"], cwd=films.folder, env=environment, capture_output=True, text=True
+            command, cwd=films.folder, env=environment, capture_output=True, text=True
         )
         assert done.returncode == 1
         assert shown_in("release-check.md", "text")[0] in done.stderr
     assert (films.folder / "comment.md").read_text().startswith("### Release check: failed")
     assert 'id="release"' in (films.folder / "results/report.html").read_text()
     assert films.table("changes").filter("fails")["group"].to_list() == ["60+"]
-    lenient = [
-        "--configfile",
-        "config.yaml",
-        "release.yaml",
-        "--config",
-        "release={tolerance: 0.6}",
-    ]
+    lenient = [*strict, "--config", "release={tolerance: 0.6}"]
     assert "Release check: passed" in films.recaudit("check", *lenient)
+    assert "nothing has passed" in films.recaudit("check", "--until", "split", *lenient, status=2)
+
+    (films.folder / "v2.parquet").write_text("broken")
+    done = subprocess.run(["sh", "ci.sh"], cwd=films.folder, env=environment)
+    assert done.returncode == 2
+    assert (films.folder / "comment.md").read_text().endswith("did not finish\n")
+    assert not [path for path in verdicts.FILES if (films.folder / path).exists()]
 
 
 def test_frames_give_the_workflows_tables(audited):
@@ -106,32 +111,43 @@ def test_init_writes_a_config_that_needs_only_the_date(films):
     files = ["events", "people.csv", "catalogue.csv", "v1.parquet"]
     films.recaudit("init", *files)
     text = (films.folder / "config.yaml").read_text()
-    assert "already there" in films.recaudit("init", *files, status=1)
-    assert "split.test_from: give a date such as" in films.recaudit(status=1)
+    assert "already there" in films.recaudit("init", *files, status=2)
+    assert "split.test_from: give a date such as" in films.recaudit(status=2)
     (films.folder / "config.yaml").write_text(text.replace("YYYY-MM-DD", "2026-09-01"))
     assert "plan" in yaml.safe_load(text)["groups"]
     assert "plan free are served worse" in films.recaudit("tables")
 
 
-def test_outcomes_need_no_lists(empty):
+def test_outcomes_need_no_lists_in_a_config_yml_with_braces_in_a_path(empty):
     rows = [f"{n},{'ab'[n % 2]},{n % 7 + 5 * (n % 2)}\n" for n in range(200)]
-    (empty.folder / "clicks.csv").write_text("user_id,plan,clicks\n" + "".join(rows))
-    source = {"outcomes": {"path": "clicks.csv", "measures": ["clicks"]}}
+    (empty.folder / "{a} <logs>.csv").write_text("user_id,plan,clicks\n" + "".join(rows))
+    source = {"outcomes": {"path": "{a} <logs>.csv", "measures": ["clicks"]}}
     empty.configure(sources={"shop": source}, groups=["plan"])
+    (empty.folder / "config.yaml").rename(empty.folder / "config.yml")
     assert "Users with plan A are served worse" in empty.recaudit()
     assert (empty.folder / "results/report.html").exists()
+
+
+def test_two_configs_are_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("config.yaml", "Config.yml.txt", "config.json"):
+        Path(name).touch()
+    assert own_config_file(but=tmp_path / "config.yaml") == Path("Config.yml.txt")
+    with pytest.raises(InputError, match=r"both Config\.yml\.txt and config\.yaml"):
+        own_config_file()
 
 
 def test_help_version_and_failures_are_short(films):
     assert len(films.recaudit("--help").splitlines()) < 25
     assert films.recaudit("--version").startswith("recaudit 0.")
-    assert "rule all" not in films.recaudit("--configfile", "absent.yaml", status=1)
+    assert "goes with no target" in films.recaudit("check", "--version", status=2)
+    assert "rule all" not in films.recaudit("--configfile", "absent.yaml", status=2)
     with (films.folder / "people.csv").open("a") as people:
         people.write("1,2\n")
-    cause, log = films.recaudit(status=1).strip().splitlines()
+    cause, log = films.recaudit(status=2).strip().splitlines()
     assert "people.csv, line 5002" in cause
     assert log.endswith("logs/assign_groups/films.log")
-    assert "Building DAG" in films.recaudit("--verbose", status=1)
+    assert "Building DAG" in films.recaudit("--verbose", status=2)
 
 
 def test_a_home_that_cannot_be_written_to(films, monkeypatch):

@@ -56,6 +56,9 @@ def test_snakemakes_report_holds_the_figures_and_the_page(project):
     page = (project.folder / "dag.html").read_text()
     assert "Figures of accuracy" in page
     assert "report.html" in page
+    assert '"rule": "train: LightGCN"' in page  # in the chart of run times
+    for pane in re.findall(r'"params": "(.*?)"}', page) or [""]:
+        assert re.fullmatch(r"step=\w+, code=\w+, settings=\w+", pane)
     assert not re.search(r"<(script|link)[^>]+(src|href)=[\"']https?:", page)
 
 

@@ -67,6 +67,11 @@ def folder_digest(folder: str) -> str:
     return short_hash(b"\0".join(f.read_bytes() for f in files if f.suffix not in {".py", ".pyc"}))
 
 
+def release_digest() -> str:
+    """Tells one state of the package from another, which its version number may not."""
+    return short_hash(b"\0".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py"))))
+
+
 def short_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 

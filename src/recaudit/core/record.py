@@ -83,6 +83,15 @@ class Record:
             scratch.write_text(json.dumps(asdict(self), indent=2) + "\n", encoding="utf-8")
 
 
+def stored_format(path: Path) -> int | None:
+    """The results format of a `run.json`, or None if there is no such record."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        stored = json.loads(path.read_bytes())
+        if "data_checksum" in stored:
+            return int(stored["format_version"])
+    return None
+
+
 def read_record(path: Path) -> Record:
     from pydantic import TypeAdapter  # training runs without it
 

@@ -1,25 +1,20 @@
-"""A run that shows its progress, then its findings or the cause of its failure."""
+"""Showing a run's progress in place of Snakemake's output."""
 
-import io
 import logging
 import sys
 import time
-from contextlib import redirect_stderr, suppress
-from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from snakemake.cli import args_to_api, parse_args
-from snakemake.logging import LoggerManager
 
-from recaudit.workflow import session
+from recaudit.workflow.session import DEVICE_NOTE
 
 _SECONDS_BETWEEN_LINES = 20  # where there is no terminal to redraw
 
 
-class _Follower(logging.Handler):
-    """Stands in for Snakemake's handler of the terminal. Its log file stays as it is."""
+class Follower(logging.Handler):
+    """Draws Snakemake's log as a progress bar, and collects its errors."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -33,8 +28,10 @@ class _Follower(logging.Handler):
         self.bar = Progress(
             *columns, console=console, transient=True, disable=not console.is_terminal
         )
-        self.task, self.running = self.bar.add_task("", total=None), dict[int, str]()
-        self.last_line, self.errors = time.monotonic(), list[str]()
+        self.task = self.bar.add_task("", total=None)
+        self.running: dict[int, str] = {}
+        self.errors: list[str] = []
+        self.last_line = time.monotonic()
 
     def emit(self, record: Any) -> None:
         event = str(getattr(record, "event", ""))
@@ -52,29 +49,6 @@ class _Follower(logging.Handler):
                 print(f"{record.done} of {record.total} steps done", file=sys.stderr, flush=True)
         elif record.levelno >= logging.ERROR:
             self.errors.append(record.getMessage())
-        elif record.getMessage().startswith(session.DEVICE_NOTE):
+        elif record.getMessage().startswith(DEVICE_NOTE):
             print(record.getMessage(), file=sys.stderr, flush=True)
         self.bar.update(self.task, description=", ".join(self.running.values())[:60])
-
-
-def run_quietly(arguments: list[str]) -> None:
-    follower, voice = _Follower(), session.VOICE
-    voice.quiet = True
-    LoggerManager._default_streamhandler = lambda *_, **__: follower  # type: ignore[method-assign]
-    try:
-        with redirect_stderr(io.StringIO()) as said, suppress(SystemExit):  # it names its profiles
-            parser, parsed = parse_args(arguments)
-            said.truncate(0)
-        if said.getvalue():
-            sys.exit(said.getvalue().strip().splitlines()[-1].replace("snakemake", "recaudit", 1))
-        for path in parsed.configfile or ():
-            Path(path).stat()  # Snakemake would end in a traceback
-        succeeded = args_to_api(parsed, parser)
-    except Exception as error:
-        sys.exit(f"error: {error}")
-    finally:
-        follower.bar.stop()
-    if not succeeded and voice.failures is None:  # Snakemake stopped before any job did
-        sys.exit("\n".join(follower.errors) or "The run was stopped. `--verbose` shows why.")
-    print(voice.ending(succeeded), file=sys.stdout if succeeded else sys.stderr)
-    sys.exit(0 if succeeded else 1)

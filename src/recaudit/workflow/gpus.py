@@ -14,6 +14,8 @@ from recaudit.core.files import atomic
 from recaudit.core.fingerprint import PACKAGE, short_hash
 from recaudit.errors import InputError
 
+LONGEST_WAIT_HOURS = 72
+_ANSWER_SECONDS = 300  # a card whose driver has hung never answers
 _PROBE = f"""
 import json, sys
 sys.path.insert(0, {str(PACKAGE.parent)!r})
@@ -27,7 +29,8 @@ def cards_for(device: str, cache: Path) -> list[str]:
     if device == "cpu":
         return []
     present = _present()
-    visible, (_, _, index) = _visible(list(present)), device.partition(":")
+    visible = _visible(list(present))
+    index = device.partition(":")[2]
     allowed = visible[int(index) : int(index) + 1] if index else visible
     obstacles = {card: _obstacle(card, present, cache) for card in allowed}
     usable = [card for card in allowed if not obstacles[card]]
@@ -50,7 +53,8 @@ def confine(cards: list[str], jobs_per_card: int, folder: str) -> None:
 def claim(cards: list[str], jobs_per_card: int, folder: Path) -> str:
     """Take a place on the least busy card, and hold it until this process ends, however it ends."""
     folder.mkdir(parents=True, exist_ok=True)
-    while True:
+    deadline = time.monotonic() + 3600 * LONGEST_WAIT_HOURS
+    while time.monotonic() < deadline:
         for place in range(jobs_per_card):
             for card in cards:
                 name = f"{socket.gethostname()}-{card.replace('/', '-')}-{place}"
@@ -62,14 +66,19 @@ def claim(cards: list[str], jobs_per_card: int, folder: Path) -> str:
                 else:
                     return card
         time.sleep(1)
+    raise TimeoutError(
+        f"other jobs of this folder have held every GPU for {LONGEST_WAIT_HOURS} hours"
+    )
 
 
 def _present() -> dict[str, str]:
     """Each card's driver version, by its UUID."""
     query = ["nvidia-smi", "--query-gpu=uuid,driver_version", "--format=csv,noheader"]
     try:
-        lines = subprocess.run(query, capture_output=True, text=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
+        lines = subprocess.run(
+            query, capture_output=True, text=True, check=True, timeout=_ANSWER_SECONDS
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
         return {}
     return {line.partition(",")[0]: line.partition(",")[2] for line in lines.splitlines()}
 
@@ -85,7 +94,12 @@ def _obstacle(card: str, present: dict[str, str], cache: Path) -> str | None:
         return None
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": card}
     probe = [sys.executable, "-P", "-c", _PROBE]
-    done = subprocess.run(probe, env=environment, capture_output=True, text=True)
+    try:
+        done = subprocess.run(
+            probe, env=environment, capture_output=True, text=True, timeout=_ANSWER_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return f"It did not answer torch within {_ANSWER_SECONDS} seconds."
     if done.returncode:
         return f"torch fails on it: {done.stderr.strip().splitlines()[-1:]}"
     if not (found := json.loads(done.stdout.splitlines()[-1])):

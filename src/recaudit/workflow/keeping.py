@@ -3,32 +3,63 @@
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+
 from recaudit.core.checksums import checksum
-from recaudit.core.record import read_record
+from recaudit.core.record import Record, read_record
 from recaudit.core.run_files import LISTS, write_empty
+from recaudit.core.trials import read_trials, winner
+from recaudit.models import registry
+from recaudit.workflow.earlier_formats import FORMER_DEFAULTS
+from recaudit.workflow.receipts import Receipt
 
 
-def keep(job: dict[str, Any]) -> bool:
-    """Complete the run and say yes, or leave it and say no. `job` holds a training job's
+def keep(job: dict[str, Any], last: Receipt | None, now: Receipt) -> bool:
+    """Whether to keep the stored run, which this then completes. `job` holds a training job's
     keywords."""
     if not all(Path(job[name]).exists() for name in ("recommendations", "training", "record")):
         return False
+    configured = last.configured if last else None
+    if last and configured and last.code == now.code:  # so its config or data has changed
+        return False
     stored = read_record(Path(job["record"]))
-    mitigation = stored.mitigation and vars(stored.mitigation)
-    differing = [
-        name
-        for name, same in {
-            "split": stored.data_checksum == checksum(Path(job["split"])),
-            "model": stored.model == job["model"],
-            "settings": job["settings"].items() <= stored.settings.items(),
-            "evaluation": job["evaluation"] == {"refit": False} | stored.evaluation,
-            "mitigation": bool(mitigation) == bool(job["mitigation"])
-            and (job["mitigation"] or {}).items() <= (mitigation or {}).items(),
-        }.items()
-        if not same
-    ]
+    mitigation = vars(stored.mitigation) if stored.mitigation else {}
+    agrees = {
+        "split": stored.data_checksum == checksum(Path(job["split"])),
+        "model": stored.model == job["model"],
+        "evaluation": job["evaluation"] == {"refit": False} | stored.evaluation,
+        "mitigation": bool(mitigation) == bool(job["mitigation"])
+        and (job["mitigation"] or {}).items() <= mitigation.items(),
+        "`repeats`": not configured or configured["repeats"] == job["repeats"],
+    }
+    differing = [name for name, same in agrees.items() if not same]
+    differing = differing or [f"`{key}`" for key in _other_settings(job, stored, last, now)]
     if differing:
         print(f"{job['label']}: the stored run has another {differing[0]}, so it is not kept")
-    elif not Path(job["validation"]).exists():  # results format 1
+        return False
+    if not Path(job["validation"]).exists():  # results format 1
         write_empty(Path(job["validation"]), LISTS)
-    return not differing
+    return True
+
+
+def _other_settings(
+    job: dict[str, Any], stored: Record, last: Receipt | None, now: Receipt
+) -> list[str]:
+    """A setting that the config leaves out must have been left out, and so have had its default."""
+    wanted = dict(job["settings"])
+    if job["trials"]:
+        wanted |= winner(read_trials(map(Path, job["trials"]))).settings
+    differing = [key for key, value in wanted.items() if stored.settings.get(key) != value]
+    same_search = last and last.inputs.keys() == now.inputs.keys()
+    if last and last.configured and same_search:
+        return differing + [key for key in last.configured["settings"] if key not in wanted]
+    model_class = registry.load(job["model"])
+    settings = TypeAdapter(model_class.Settings).validate_python(wanted)
+    former = FORMER_DEFAULTS.get(stored.format_version, {}).get(job["model"], {})
+    defaults = to_jsonable_python(settings) | former
+    return differing + [
+        key
+        for key, value in stored.settings.items()
+        if key not in wanted and value != defaults.get(key, value)
+    ]

@@ -1,170 +1,202 @@
-"""One invocation of Snakemake: its plan, its checks before the first job, and its last words."""
+"""One invocation of Snakemake: its plan, its checks before the first job, and its end."""
 
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from snakemake.logging import logger
-
-from recaudit.config.merging import merged_config
+from recaudit.config.merging import merged_config, own_config_file
 from recaudit.config.problems import validated
 from recaudit.config.study import Study
 from recaudit.core.fingerprint import STATE
 from recaudit.errors import InputError
 from recaudit.plan.compiler import Plan, compile_plan
-from recaudit.plan.sources import check_files
-from recaudit.workflow import slurm, staleness
+from recaudit.plan.sources import check_files, users_files
+from recaudit.reading.parts import parts_of
+from recaudit.workflow import replaced, staleness, verdicts
+from recaudit.workflow.commands import Launcher
+from recaudit.workflow.ending import Ending
 from recaudit.workflow.executors import Site, check_cluster_safe, share_overrides
+from recaudit.workflow.jobs import PlannedJob, Staleness
+from recaudit.workflow.ownership import RESULTS, Ownership, check_inputs
+from recaudit.workflow.snakemake_internals import Engine, mend_slurm_status
+from recaudit.workflow.verdicts import RELEASE, REPORT, SUMMARY, Status
 
-SUMMARY, REPORT, RELEASE = "results/summary.txt", "results/report.html", "results/release.txt"
 DEVICE_NOTE = "Neural models train on"
+
+
+@dataclass
+class Terminal:
+    """What passes between the `recaudit` command and the Snakefile that it runs."""
+
+    quiet: bool = False  # jobs write only to their logs
+    prints_ending: bool = False
+    ending: Ending | None = None
+
+
+TERMINAL = Terminal()
 
 
 def open_plan(workflow: Any, config: dict[str, Any], root: Path) -> tuple[Plan, Site]:
     """Compile the config, which this fills with the defaults."""
+    engine = Engine(workflow)
     sys.path.append(str(Path.cwd()))  # users' own models
-    files = [root / "config.yaml"]
-    as_module = workflow.modifier.parent_modifier is not None
-    if Path("config.yaml").is_file() and not workflow.overwrite_configfiles and not as_module:
-        files.append(Path("config.yaml"))
-    with _refusal():
-        config.update(merged_config(files, config))
-        plan = compile_plan(validated(Study, config), STATE / "settings")
-    site = Site(workflow, plan.study.device)
-    share_overrides(workflow)
-    if workflow.is_main_process:
-        _around_the_graph(plan, site, root)
+    try:
+        with _refusal("The config cannot be used.\n"):
+            files = [root / "config.yaml"]
+            if not engine.config_files and not engine.is_reading_a_module:
+                files += filter(None, [own_config_file(but=files[0])])
+            config.update(merged_config(files, config))
+            plan = compile_plan(validated(Study, config), STATE / "settings")
+    except BaseException:
+        if engine.is_main_process and not engine.is_dry_run:
+            verdicts.withdraw_all()
+        raise
+    site = Site(engine, plan.study.device)
+    share_overrides(engine)
+    engine.take_paths_literally()
+    engine.protect_lasting_outputs()
+    if engine.is_main_process:
+        session = Session(plan, site, root)
+        engine.report_to(session)
+        engine.at_exit_of_a_run(session.withdraw_unless_ended)
+        engine.name_models_in_report()
     return plan, site
 
 
-def _around_the_graph(plan: Plan, site: Site, root: Path) -> None:
-    """Snakemake has no hook between choosing its executor and deciding which jobs to run."""
-    workflow, build = site.workflow, site.workflow._build_dag
+def launcher(site: Site) -> Launcher:
+    return Launcher(site.engine.python, TERMINAL.quiet, site.engine.is_lasting)
 
-    def build_dag() -> None:
-        dag, decide = workflow.dag, workflow.dag.update_needrun
-        executes = workflow.executor_plugin is not None
 
-        async def update_needrun(**options: Any) -> None:
-            dag.update_needrun = decide
-            if executes:
-                staleness.mark_stale(dag)
-            await decide(**options)
+class Session:
+    """Follows a run in Snakemake's main process."""
 
+    def __init__(self, plan: Plan, site: Site, root: Path) -> None:
+        self.plan = plan
+        self.site = site
+        self.engine = site.engine
+        self.root = root
+        self.folder = Path.cwd()
+        self.is_module = site.engine.is_reading_a_module
+        self.has_ended = False
+
+    @cached_property
+    def files(self) -> Ownership:
+        return Ownership()
+
+    @cached_property
+    def input_parts(self) -> dict[str, list[Path]]:
+        return {place: parts_of(path) for place, path in users_files(self.plan).items()}
+
+    def before_graph(self) -> None:
+        with _refusal("The config cannot be used.\n"):
+            check_files(self.plan)
+            check_inputs(users_files(self.plan), self.input_parts, self.engine.is_own_output)
+            self._settle_in()
+
+    def _settle_in(self) -> None:
+        plan, site, engine = self.plan, self.site, self.engine
+        if engine.submits_jobs:
+            places = [str(self.folder), str(self.root), *engine.config_files]
+            values = re.split(r"[][{}=,]", " ".join(engine.config_arguments))
+            check_cluster_safe([*plan.study.datasets, *plan.runs, *places, *values])
+            mend_slurm_status()
+        elif plan.names(lambda run: run.training and run.training.entry.neural):
+            site.fit_to_machine(len(site.cards) * plan.study.jobs_per_gpu)
+            where = f"GPU {', '.join(site.cards)}" if site.cards else "the CPU"
+            engine.say(f"{DEVICE_NOTE} {where}.")
+        else:
+            site.fit_to_machine(0)
+
+    def staleness(self, job: PlannedJob) -> Staleness:
+        return staleness.judge(job, self.files)
+
+    def before_replacing(self, jobs: list[PlannedJob]) -> None:
         with _refusal():
-            if executes:
-                check_files(plan)
-                _settle_in(plan, site, root)
-            dag.update_needrun = update_needrun
-            build()
-        made = {str(path) for job in dag.jobs for path in job.output}
-        VOICE.summary, VOICE.report = (
-            Path(path).resolve() if path in made else None for path in (SUMMARY, REPORT)
+            self.files.check(jobs, self.engine)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        moved_before = replaced.listing()
+        self._clear_the_way()
+        raised = True
+        try:
+            yield
+            raised = False
+        finally:
+            ending = TERMINAL.ending = self._conclude(raised, moved_before)
+            self.has_ended = True
+            if not TERMINAL.prints_ending and not self.is_module:
+                print(ending.text(), end="", file=sys.stderr if raised else sys.stdout)
+
+    def _clear_the_way(self) -> None:
+        jobs = self.engine.unfinished_jobs()
+        self.files.make_way_for(jobs)
+        remade = {path for job in jobs for path in job.outputs}
+        verdicts.withdraw_outdated(self.files, remade, _verdict_files(self.engine.jobs) - remade)
+        for job in self.engine.forced_jobs():
+            staleness.outdate(job, self.files)
+        inputs = {part.resolve() for parts in self.input_parts.values() for part in parts}
+        self.files.sweep(self.engine.has_rule_for, inputs)
+
+    def _conclude(self, raised: bool, moved_before: replaced.Listing) -> Ending:
+        unfinished = self.engine.unfinished_jobs()
+        stated = _verdict_files(self.engine.jobs)
+        checked = verdicts.check_status() if stated and self.engine.has_run("check") else None
+        finished = not raised or checked in (Status.FAILED, Status.UNDECIDED)
+        # They stand if only something beside them has failed, such as the figures.
+        if not finished and (not stated or _verdict_files(unfinished)):
+            verdicts.withdraw_all()
+        current = {path for path in stated if Path(path).exists()}
+        shown = RELEASE if checked and RELEASE in current else SUMMARY
+        replaced.remove_empty_folders()
+        moved = replaced.added_since(moved_before)
+        failed = self.engine.failed_jobs()
+        return Ending(
+            finished=finished,
+            checked=checked,
+            findings=Path(shown).read_text(encoding="utf-8") if shown in current else "",
+            results=RESULTS.resolve() if SUMMARY in current else None,
+            report=Path(REPORT).resolve() if REPORT in current else None,
+            moved={folder.resolve(): files for folder, files in moved.items()},
+            failed_logs=sorted(Path(log).resolve() for job in failed for log in job.logs),
         )
-        if executes and not workflow.dryrun:
-            staleness.forget_forced(dag)
-            staleness.sweep(workflow, Path("results"))
 
-    workflow._build_dag = build_dag
-
-
-def _settle_in(plan: Plan, site: Site, root: Path) -> None:
-    workflow, study = site.workflow, plan.study
-    if site.submits_jobs:
-        places = [Path.cwd(), root, *workflow.overwrite_configfiles]
-        values = re.split(r"[][{}=,]", " ".join(workflow.config_settings.config_args or ()))
-        check_cluster_safe([*study.datasets, *plan.runs, *map(str, places), *values])
-        slurm.mend_status_queries()
-    elif plan.names(lambda run: run.training and run.training.entry.neural):
-        site.fit_to_machine(len(site.cards) * study.jobs_per_gpu)
-        where = f"GPU {', '.join(site.cards)}" if site.cards else "the CPU"
-        logger.info(f"{DEVICE_NOTE} {where}.")
-    else:
-        site.fit_to_machine(0)
+    def withdraw_unless_ended(self) -> None:
+        if not self.has_ended:
+            with chdir(self.folder):
+                verdicts.withdraw_all()
 
 
-class _OnlyTrainingFailed:
-    """Snakemake's keep-going flag, true only until a job other than training has failed."""
-
-    def __init__(self, scheduler: Any) -> None:
-        self.scheduler = scheduler
-
-    def __bool__(self) -> bool:
-        return all(job.rule.name.startswith("train") for job in tuple(self.scheduler.failed))
+def _verdict_files(jobs: list[PlannedJob]) -> set[str]:
+    return {path for job in jobs for path in job.outputs if path in verdicts.FILES}
 
 
-def start(workflow: Any) -> None:
-    """A failed model should not stop the others, but bad data should stop hours of training."""
-    if workflow.scheduler.keepgoing:
-        workflow.scheduler.keepgoing = _OnlyTrainingFailed(workflow.scheduler)
+def start(site: Site) -> None:
+    """A failed model or figure should not stop the rest, but bad data should stop hours of
+    training."""
+    site.engine.keep_going_only_after(lambda rule: rule.startswith("train"))
 
 
 def check_params(plan: Plan) -> dict[str, Any]:
-    """The command of the target `check`, which fails if the release does."""
+    """The command of the target `check`, which succeeds only if the release has passed."""
 
     def verdict(wildcards: Any, output: Any) -> str:
+        """Snakemake asks again once the job's inputs are made."""
         if not plan.study.release:
             sys.exit("The target `check` needs `release: {baseline: NAME, candidate: NAME}`.")
-        return f"head -n 1 {RELEASE} | grep -q passed"
+        return f"exit {verdicts.check_status():d}"
 
     return {"verdict": verdict}
 
 
-@dataclass
-class Voice:
-    """How a run ends. Plain Snakemake prints it from a hook, and `recaudit` once all else is
-    quiet."""
-
-    quiet: bool = False
-    summary: Path | None = None  # if this run's targets make it current
-    report: Path | None = None
-    failures: list[Path] | None = None  # the failed jobs' logs
-
-    def ending(self, succeeded: bool) -> str:
-        if self.failures:
-            return "\n".join(f"\nFailed: {last_words(log)}\n   log: {log}" for log in self.failures)
-        if not self.summary:
-            return "Done."
-        where = f"Results: {self.summary.parent}" + f"\nReport:  {self.report}" * bool(self.report)
-        shown = self.summary if succeeded else self.summary.with_name(Path(RELEASE).name)
-        return f"\n{shown.read_text(encoding='utf-8').rstrip()}\n\n{where}"
-
-
-VOICE = Voice()
-
-
-def print_results() -> None:
-    if not VOICE.quiet and VOICE.summary:
-        print(VOICE.ending(succeeded=True))
-
-
-def print_failures(workflow: Any) -> None:
-    """Repeat each failed job's cause and log, which the jobs after it have scrolled away."""
-    failed = workflow.scheduler.failed
-    if failed:  # or else the run was interrupted
-        VOICE.failures = sorted(Path(log).resolve() for job in failed for log in job.log)
-        if not VOICE.quiet:
-            print(VOICE.ending(succeeded=False), file=sys.stderr)
-
-
-def last_words(log: Path) -> str:
-    text = log.read_text(encoding="utf-8", errors="replace").strip() if log.exists() else ""
-    if stated := re.search(r"^error: (.*)", text, re.MULTILINE | re.DOTALL):
-        return stated[1]
-    if raised := re.findall(r"^Traceback.*\n(?:[ \t].*\n)+(.*)", text, re.MULTILINE):
-        return str(raised[-1])
-    return (
-        "the job stopped with no message; it may have been cancelled, or run out of memory or disk"
-    )
-
-
 @contextmanager
-def _refusal() -> Iterator[None]:
+def _refusal(heading: str = "") -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        sys.exit(f"The config cannot be used.\n{error}")  # an exception would add a traceback
+        sys.exit(f"{heading}{error}")  # an exception would add a traceback

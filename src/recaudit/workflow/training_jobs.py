@@ -116,7 +116,7 @@ class TrainingJobs:
     def threads(self, wildcards: Any) -> int:
         """Cores that the study's other training jobs leave idle. The lists do not depend on
         them."""
-        cores = self.site.workflow._cores  # None for `--dag`, `--report` and the like
+        cores = self.site.engine.cores
         if self.site.on_cluster or not cores:
             return 1
         plan, runs = self.plan, self.plan.runs.values()
@@ -140,8 +140,9 @@ class TrainingJobs:
 
     def modules(self, wildcards: Any) -> list[str]:
         source = self._source(wildcards)
-        mitigations = ["recaudit.training.mitigations.registry"] * (source.strength is not None)
-        return [source.entry.module, *mitigations]
+        if source.strength is None:
+            return [source.entry.module]
+        return [source.entry.module, "recaudit.training.mitigations.registry"]
 
     def priority(self, wildcards: Any) -> int:
         """The slowest start first, so that no core ends up waiting for one."""
