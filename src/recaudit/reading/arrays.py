@@ -57,7 +57,9 @@ def holds_arrays(cells: pl.Series) -> bool:
         return cells.dtype.is_nested()
     if cells.str.starts_with("[").any() and cells.str.contains(_CLEARLY_OPENS).any():
         return True
-    sample = cells.gather_every(1 + len(cells) // _SAMPLE).drop_nulls()
+    sample = cells.gather_every(1 + len(cells) // _SAMPLE)
+    if not sample.str.contains(_OPENS).any():
+        return False
     sample = sample.filter(~sample.str.to_lowercase().is_in(NO_VALUE))
     return (is_bracketed(sample) & ~sample.str.contains(_WINDOWS_GUID)).sum() > len(sample) / 2
 

@@ -248,9 +248,9 @@ class Reader:
             for name, kind in block.schema.items()
             if kind == pl.String and (block[name] == "").any()
         )
-        block = block.with_columns(
-            map(finite, block.select(pl.selectors.date() | pl.selectors.datetime()))
-        )
+        dated = [name for name, kind in block.schema.items() if kind in (pl.Date, pl.Datetime)]
+        if dated:
+            block = block.with_columns(finite(block[name]) for name in dated)
         own = [ours for ours, name in columns.items() if part.stores(name)]
         if own and all(block[ours].has_nulls() for ours in own):
             block = block.filter(pl.any_horizontal(pl.col(own).is_not_null()))

@@ -56,8 +56,13 @@ def _parquet(source: Any) -> TypedTable:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    # In nanoseconds, Spark's INT96 times would overflow outside the years 1678 to 2261.
-    file = pq.ParquetFile(source, arrow_extensions_enabled=True, coerce_int96_timestamp_unit="us")
+    file = pq.ParquetFile(
+        source,
+        arrow_extensions_enabled=True,
+        coerce_int96_timestamp_unit="us",  # nanoseconds overflow outside the years 1678 to 2261
+        pre_buffer=False,  # or all that has been read stays in memory
+        buffer_size=1 << 20,
+    )
     own = file.schema_arrow.names
 
     def blocks(header: Header, places: list[int]) -> Iterator[Block]:
