@@ -1,4 +1,5 @@
 import json
+import uuid
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +121,11 @@ def test_a_field_can_be_named_and_a_set_serves_where_order_does_not_matter():
     assert lists(["{'a', 'b'}", "{1, 2}"], ordered=False) == [["a", "b"], ["1", "2"]]
     with pytest.raises(InputError, match=r"no column 'recs\.b'"):
         lists([[1]], "recs.b")
+
+
+def test_an_array_of_uuids_is_their_text():
+    key = uuid.UUID(int=2**127 + 5)
+    assert lists(pa.array([[key.bytes]], pa.list_(pa.binary(16)))) == [[str(key)]]
 
 
 def test_ids_in_brackets_are_not_arrays():

@@ -2,6 +2,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from recaudit.datasets.events import EventReader
@@ -135,10 +136,11 @@ def test_titles_with_commas_are_single_items(read):
     [
         [timedelta(seconds=90.5), timedelta(days=1), timedelta(seconds=-1)],
         ["0 days 00:01:30.500000", "1 day, 0:00:00", "-1 days +23:59:59"],
+        pa.array([(0, 0, 905 * 10**8), (0, 1, 0), (0, 0, -(10**9))], pa.month_day_nano_interval()),
         ["00:01:30.5", "24:00:00", "-00:00:01"],
     ],
 )
 def test_a_duration_is_its_seconds(column):
-    frame = pl.DataFrame({"user_id": ["a", "b", "c"], "watched": column})
+    frame = pa.table({"user_id": ["a", "b", "c"], "watched": column})
     _, rows, _ = read_outcomes(OutcomeFile(path=Path("t"), measures=("watched",)), frame)
     assert rows["watched"].to_list() == [90.5, 86400, -1]

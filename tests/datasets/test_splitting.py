@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -128,3 +130,13 @@ def test_rejected_rows_are_no_hits_but_implicit_zeros_are(write, prepared, ratin
     rows = "".join(f"a,{n},{rating}\n" for n, rating in enumerate(ratings.split(",")))
     table = {"path": write("e.csv", "user_id,item_id,liked\n" + rows), "rating": "liked"}
     assert prepared({"interactions": table}).split.height == kept
+
+
+def test_held_out_rows_alone_make_a_split_on_which_no_model_trains(write, prepared):
+    from recaudit.training.tensor_split import Split  # the other tests need no torch
+
+    write("e.csv", "user_id,item_id,plan\na,x,free\n")
+    found = prepared({"interactions": {"path": "e.csv", "held_out": True}}, groups=["plan"])
+    assert found.split.rows() == [("a", "x", "test")]
+    with pytest.raises(InputError, match="no row is for training"):
+        Split.read(Path("out/split.parquet"))

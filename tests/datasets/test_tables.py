@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 import lzma
+import struct
 import uuid
 import zipfile
 from datetime import datetime, timedelta, timezone
@@ -145,8 +146,13 @@ def test_uuids_and_decimals_are_their_usual_text_and_other_columns_never_matter(
         ("t.csv", "user_id,item_id\n1,2".encode("utf-16-le"), "Set `encoding`"),
         ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv.gz cannot be read"),
         ("t.dat", "1::2::3\n4::5::6\n", "Set `separator: '::'`"),
-        ("t.db", b"\x9c" * 8 + b"DUCK@" + bytes(20), "is a DuckDB database; .*COPY events TO"),
+        (
+            "t.db",
+            b"\x9c" * 8 + b"DUCK\xe7\x03" + bytes(20),
+            "is a DuckDB database; .*COPY events TO",
+        ),
         ("t", b"SQLite format 3" + bytes(20), "is a SQLite database; .*sqlite3 -header"),
+        ("t.jsonl", '{"user_id": 1, "item_id": 2}\n\n{"user_id": 1\n', "line 3, is not JSON"),
         ("t.parquet", CLEAN, "t.parquet cannot be read"),
     ],
 )
@@ -174,3 +180,10 @@ def test_rows_survive_wherever_a_block_ends(tmp_path_factory, rows, block):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "_BLOCK_CHARACTERS", block)
         assert read(path)[0].drop("line").rows() == rows
+
+
+def test_parquets_intervals_are_months_days_and_milliseconds():
+    """DuckDB writes them and Arrow cannot, so these are the format's bytes."""
+    cells = [None, None, struct.pack("<3I", 0, 1, 90_500), struct.pack("<3I", 1, 0, 0)]
+    seconds = typed._from_intervals(pa.array(cells, pa.binary(12))[1:])
+    assert seconds.to_list() == [None, 86_490.5, 30 * 86_400]

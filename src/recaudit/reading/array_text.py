@@ -16,7 +16,7 @@ _NULLS = {"null", "NULL", "None", "nan", "NaN", "<NA>"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*(e[+-]\d+)?|nan)")
 _PUNCTUATION = re.compile(r"""['"()\[\]{}\\]|^\d+: """)
 _BOUNDS = re.compile(r"^\[-?\d+:-?\d+\]=(?=\{)")  # Postgres, for an array that does not start at 1
-_UNNAMED = "holds nested arrays, or records with no field names. Export the ids alone, or JSON"
+_UNNAMED = "holds nested arrays, or records with no field names or no quotes. Export it as JSON"
 _UNKNOWN = "is not an array as JSON, Python, NumPy or Postgres writes it. It may have been cut off"
 _SHORTENED = "was shortened with `...` when it was printed. Export it as Parquet or JSON"
 _SET = "is a set, which has no order. Export a list"

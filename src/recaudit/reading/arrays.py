@@ -257,5 +257,5 @@ def _parsed_singly(
 def _flattened(element: Any) -> Any:
     """A record's nested fields are of no use."""
     if isinstance(element, dict):
-        return {key: value for key, value in element.items() if isinstance(value, str)}
+        return {key: value for key, value in element.items() if isinstance(value, str)} or None
     return element

@@ -56,8 +56,9 @@ def best_header(candidates: Iterable[Header], wanted: Sequence[Sequence[str]]) -
 def text_headers(path: Path, table: TableFile) -> Iterator[Header]:
     with open_text(path, table.encoding) as file:
         lines = [file.readline(_LONGEST_HEADER) for _ in range(TITLE_LINES)]
-    if any("\0" in line for line in lines):
-        raise UnicodeError("it holds a zero byte")
+    for number, raw in enumerate(lines, start=1):
+        if "\0" in raw:
+            raise UnicodeError(f"line {number} holds a zero byte")
     for number, raw in enumerate(lines, start=1):
         line = raw.lstrip("\ufeff").rstrip("\n")
         if not line.strip():

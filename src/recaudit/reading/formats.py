@@ -37,7 +37,7 @@ _FOREIGN = {
     "`pandas.read_orc(FILE).to_parquet(NEW)`",
     rb"SQLite format 3": "a SQLite database; export a table with "
     "`sqlite3 -header -csv FILE 'SELECT * FROM events' > events.csv`",
-    rb".{8}DUCK.\x00": "a DuckDB database; export a table with "
+    rb".{8}DUCK.{2}\x00": "a DuckDB database; export a table with "
     "`duckdb FILE \"COPY events TO 'events.parquet'\"`",
     rb"\x80[\x02-\x05]": "a Python pickle, which could run code; save it as Parquet",
 }

@@ -233,6 +233,8 @@ class Reader:
             advice = "Name the right one in `columns`."
         elif header is not self.header:
             advice = "Other parts have it. If this is no part, move it, or narrow `path` to a glob."
+        elif self._parts[0].kind == "workbook":
+            advice += " Only the first visible sheet is read."
         elif "::" in str(header):
             advice = "Set `separator: '::'`, and `columns` if the file has no header."
         names = " and no column ".join(map(repr, absent))

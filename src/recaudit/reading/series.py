@@ -39,8 +39,17 @@ def to_series(column: Any) -> pl.Series:
     except (pa.ArrowException, OverflowError, TypeError):
         return _mixed(column)
     kind = array.type
-    if isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind).partition("<")[0]:
+    inner = getattr(kind, "value_type", kind)  # of an array's elements
+    if isinstance(inner, pa.BaseExtensionType) or "binary" in str(inner).partition("<")[0]:
         return _mixed(array.to_pylist())
+    if pa.types.is_interval(kind):
+        return pl.Series(
+            [
+                one and interval_seconds(one.months, one.days, one.nanoseconds / 1e9)
+                for one in array.to_pylist()
+            ],
+            dtype=pl.Float64,
+        )
     if (known := _known_to_polars(kind)) != kind:
         array = array.cast(known)
     array.validate(full=True)  # Polars trusts that text is UTF-8, and crashes if it is not
@@ -48,6 +57,11 @@ def to_series(column: Any) -> pl.Series:
     if pa.types.is_decimal(kind) and series.dtype == pl.String:
         return series.str.replace(r"^0E-\d+$", "0").str.replace(r"\.0+$|(\.\d+?)0+$", "${1}")
     return series
+
+
+def interval_seconds(months: Any, days: Any, seconds: Any) -> Any:
+    """Of an SQL interval. A month has 30 days, as it has for Postgres and DuckDB."""
+    return (months * 30 + days) * 86_400 + seconds
 
 
 def finite(moments: pl.Series) -> pl.Series:

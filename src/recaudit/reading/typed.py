@@ -3,14 +3,18 @@
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from operator import indexOf
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from recaudit.errors import InputError
 from recaudit.reading.dialects import TITLE_LINES, Header
 from recaudit.reading.formats import open_bytes, open_text
+from recaudit.reading.series import interval_seconds
 
 _BLOCK_ROWS = 1 << 20  # and as many elements of arrays
 _BLOCK_BYTES = 1 << 27
@@ -53,7 +57,6 @@ def of_frame(frame: Any, name: str) -> TypedTable:
 
 
 def _parquet(source: Any) -> TypedTable:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
     file = pq.ParquetFile(
@@ -73,19 +76,35 @@ def _parquet(source: Any) -> TypedTable:
             for name in names
             if leaf.path == name or leaf.path.startswith(f"{name}.")
         }
-        int96 = {name for at, name in leaves.items() if file.schema[at].physical_type == "INT96"}
+        mends: dict[str, Callable[[Any], Any]] = {}
+        for at, name in leaves.items():
+            if file.schema[at].physical_type == "INT96":
+                mends[name] = _in_utc
+            elif file.schema[at].converted_type == "INTERVAL" and file.schema[at].path == name:
+                mends[name] = _from_intervals
         size = _rows_at_once(file.metadata, leaves)
         for batch in file.iter_batches(size, columns=names, use_threads=False):
-            yield [in_utc(batch[name]) if name in int96 else batch[name] for name in names]
-
-    def in_utc(column: Any) -> Any:
-        """INT96 holds UTC, and does not say so."""
-        moment = pa.timestamp("us", "UTC")
-        if pa.types.is_list(column.type) and pa.types.is_timestamp(column.type.value_type):
-            return column.cast(pa.list_(moment))
-        return column.cast(moment) if pa.types.is_timestamp(column.type) else column
+            yield [mends[name](batch[name]) if name in mends else batch[name] for name in names]
 
     return TypedTable(lambda: [Header(own)], blocks)
+
+
+def _in_utc(column: Any) -> Any:
+    """INT96 holds UTC, and does not say so."""
+    import pyarrow as pa
+
+    moment = pa.timestamp("us", "UTC")
+    if pa.types.is_list(column.type) and pa.types.is_timestamp(column.type.value_type):
+        return column.cast(pa.list_(moment))
+    return column.cast(moment) if pa.types.is_timestamp(column.type) else column
+
+
+def _from_intervals(column: Any) -> pl.Series:
+    """Arrow leaves Parquet's intervals as their bytes: months, days and milliseconds."""
+    numbers = np.frombuffer(column.buffers()[1], "<u4", 3 * len(column), 12 * column.offset)
+    months, days, milliseconds = numbers.reshape(-1, 3).T.astype(float)
+    seconds = pl.Series(interval_seconds(months, days, milliseconds / 1e3))
+    return seconds.set(pl.Series(column.is_null()), None)
 
 
 def _rows_at_once(metadata: Any, leaves: Iterable[int]) -> int:
@@ -149,7 +168,12 @@ def _json(path: Path, encoding: str) -> TypedTable:
                 yield ["".join(lines) + file.read()] if lines[0].lstrip()[:1] == "[" else lines
 
     def records(lines: list[str]) -> list[Any]:
-        found: list[Any] = [json.loads(line) if line.strip() else {} for line in lines]
+        try:
+            found: list[Any] = [json.loads(line) if line.strip() else {} for line in lines]
+        except json.JSONDecodeError as error:
+            before = indexOf(chain.from_iterable(texts()), error.doc)
+            within = min(error.lineno, len(error.doc.splitlines()))
+            raise InputError(f"{path}, line {before + within}, is not JSON: {error.msg}") from error
         if len(found) == 1 and isinstance(found[0], list):
             found = found[0]
         if not all(isinstance(record, dict) for record in found):
