@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -27,14 +28,19 @@ METRICS = ("ndcg", "recall", "precision", "mrr", "hit")
 SIZES = (10, 30, 300)
 OTHERS = 640
 BATCH = 20  # repetitions judged at once, each as a family of its own
-PERMUTATION = AuditSettings(draws=199)  # a permutation test keeps its level with any number
-LIMIT = AuditSettings(draws=199, permutation_limit=0)
+QUICK = AuditSettings(draws=199)  # a permutation test keeps its level with any number
 random = np.random.default_rng(0)
 
 
 def judge(values: np.ndarray, groupings: list[Grouping], settings: AuditSettings) -> dict:
     each = [verdicts.Claim(column) for column in range(values.shape[1])]
     return verdicts.judge(values, each, Cohorts(groupings), settings)
+
+
+def without_permutations(test: Callable, *arguments: object):
+    """As for a study with many users."""
+    with mock.patch("recaudit.statistics.multiplicity.MOST_PERMUTED", 0):
+        return test(*arguments)
 
 
 def resample(population: np.ndarray, users: int) -> np.ndarray:
@@ -80,17 +86,17 @@ def welch_claims(values: np.ndarray, grouping: Grouping) -> np.ndarray:
         return np.abs(gap.value / np.sqrt(gap.group.error + gap.others.error))[0].max(axis=-1)
 
     cohorts, powers = Cohorts([grouping]), np.stack([values**n for n in range(3)], axis=1)
-    blocks = shuffled_totals(powers, [grouping], PERMUTATION.draws, int(random.integers(2**31)))
+    blocks = shuffled_totals(powers, [grouping], QUICK.draws, int(random.integers(2**31)))
     null = np.concatenate([largest_t(sums.swapaxes(1, 2)) for (sums,) in blocks])
     reached = 1 + (null >= largest_t(cohorts.totals(powers))).sum(axis=0)
-    return reached / (PERMUTATION.draws + 1) <= PERMUTATION.alpha
+    return reached / (QUICK.draws + 1) <= QUICK.alpha
 
 
 def random_labels(scores: np.ndarray, groupings: list[Grouping]) -> dict[str, np.ndarray]:
     values = np.stack([random.permutation(scores) for _ in range(BATCH)], axis=1)
     return {
-        "false claims": claims(values, groupings, PERMUTATION),
-        "false claims, normal limit": claims(values, groupings, LIMIT),
+        "false claims": claims(values, groupings, QUICK),
+        "false claims, normal limit": without_permutations(claims, values, groupings, QUICK),
     }
 
 
@@ -98,16 +104,19 @@ def equal_means(group: np.ndarray, others: np.ndarray, size: int) -> dict[str, n
     values = np.concatenate([resample(group, size), resample(others, OTHERS)])
     grouping = two_groups(size)
     return {
-        "false claims": claims(values, [grouping], PERMUTATION),
-        "false claims, normal limit": claims(values, [grouping], LIMIT),
-        "false claims, one model": claims(values[..., -1:], [grouping], PERMUTATION),
+        "false claims": claims(values, [grouping], QUICK),
+        "false claims, normal limit": without_permutations(claims, values, [grouping], QUICK),
+        "false claims, one model": claims(values[..., -1:], [grouping], QUICK),
         "permuted Welch": welch_claims(values, grouping),
     }
 
 
 def coverage(scores: np.ndarray, size: int) -> dict[str, np.ndarray]:
     values, grouping = resample(scores, size + OTHERS), two_groups(size)
-    found = {name: column[0] for name, column in judge(values, [grouping], LIMIT).items()}
+    found = {
+        name: column[0]
+        for name, column in without_permutations(judge, values, [grouping], QUICK).items()
+    }
     mean = scores.mean(axis=0)
     paired = changes(np.diff(values, axis=2), Cohorts([grouping]), 10)[0]
     change = np.diff(mean)
@@ -126,10 +135,10 @@ def power(scores: np.ndarray, groupings: list[Grouping], size: int) -> dict[str,
     planted = Grouping("case", ["group", "others"], (np.arange(len(scores)) >= size).astype(int))
     family = [planted, *(replace(g, codes=random.permutation(g.codes)) for g in groupings)]
     values = resample(scores, len(scores))
-    stated = judge(values, family, PERMUTATION)["detectable_gap"][0, :, -1]
+    stated = judge(values, family, QUICK)["detectable_gap"][0, :, -1]
     lost = stated / scores[:, -1].mean()
     values[:size, :, -1] *= random.random((size, BATCH)) >= lost
-    return {"found": judge(values, family, PERMUTATION)["verdict"][0, :, -1] == "worse"}
+    return {"found": judge(values, family, QUICK)["verdict"][0, :, -1] == "worse"}
 
 
 def cases(directory: Path) -> Iterator[tuple[str, str, Callable[..., dict], tuple]]:

@@ -4,21 +4,13 @@ python benchmarks/verdicts.py [TABLE...] [--studies 400]
 """
 
 import argparse
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 import worlds
-from worlds import World, drawn, grouping, invented, scores, trait
+from worlds import World, drawn, grouping, invented, scores, table, trait
 
-from recaudit.analyses.causes import Explainer
-from recaudit.analyses.changes import changes
-from recaudit.analyses.findings import findings
-from recaudit.analyses.groups import groups
-from recaudit.analyses.health import by_model
-from recaudit.analyses.segments import segments
-from recaudit.auditing.scoreboard import scoreboard
 from recaudit.core import cause_names
 from recaudit.statistics.settings import Release
 
@@ -32,13 +24,9 @@ EVALUATIONS = {
 }
 
 
-def judged(evidence):
-    return scoreboard(evidence, 10), by_model(evidence)
-
-
 def accuracy_verdicts(world, model, rng, depth=100, negatives=None):
-    evidence = world.evidence({"m": world.lists(model, depth, negatives, rng)}, negatives=negatives)
-    rows = groups(*judged(evidence), Explainer(evidence)).filter(group="A")
+    observed = world.observed({"m": world.lists(model, depth, negatives, rng)}, negatives=negatives)
+    rows = table(observed, "findings").filter(group="A")
     return {
         "NDCG alone": rows.filter(metric="ndcg")["p_unchecked"].item() <= 0.05,
         "any accuracy verdict": rows.select(CLAIM.any()).item(),
@@ -80,12 +68,12 @@ def whole_study(rng, skills=(0.3, 0.3, 0.3)):
         f"m{n}": world.lists(scores(world, rng, np.where(in_a, skill, 0.3), luck))
         for n, skill in enumerate(skills)
     }
-    board, models = judged(world.evidence(lists, worlds.ACCURACY + HARMS))
-    rows = findings(board, models)
+    observed = world.observed(lists, worlds.ACCURACY + HARMS)
+    rows = table(observed, "findings")
     found = {
         "a group": rows.select(CLAIM.any()).item(),
         "models differ": rows["models_differ"].any(),
-        "a segment": bool(segments(board, models).height),
+        "a segment": bool(table(observed, "segments").height),
     }
     return found | {"anything": any(found.values())}
 
@@ -105,13 +93,12 @@ def planted_cause(rng, cause):
     skill *= 1 - 0.25 * differs[cause_names.UNEXPLAINED]
     lists = world.lists(scores(world, rng, skill))
     lists[differs[cause_names.LISTS] & (rng.random(count) < 0.4)] = -1
-    evidence = world.evidence({"m": lists})
-    board, models = judged(evidence)
-    rows = Explainer(evidence).causes(board, models).filter(group="A")
+    observed = world.observed({"m": lists})
+    rows = table(observed, "causes").filter(group="A")
     own, others = rows.filter(cause=cause), rows.filter(pl.col("cause") != cause)
     return {
-        "gap": own["gap"].item() / board.values[:, 0].mean(),
-        "the cause's part": own["part"].item() / board.values[:, 0].mean(),
+        "gap": own["gap"].item() / observed.values[:, 0].mean(),
+        "the cause's part": own["part"].item() / observed.values[:, 0].mean(),
         "it is found": own["part_high"].item() < 0,
         "each other cause is": others.select((pl.col("part_high") < 0).mean()).item(),
     }
@@ -131,8 +118,8 @@ def harms(rng, size=1.0, favoured=0.0):
     world = World(train, drawn(liking * ~train, np.full(USERS, 3), rng), [grouping("g", ~in_a)])
     model = np.log(liking) + rng.gumbel(size=liking.shape)
     model += favoured * in_a[:, None] * ((category == 0) & (np.arange(worlds.ITEMS) < 100))
-    evidence = world.evidence({"m": world.lists(model)}, ["ndcg", "item_ndcg", *HARMS])
-    rows = groups(*judged(evidence), Explainer(evidence)).filter(group="A")
+    observed = world.observed({"m": world.lists(model)}, ["ndcg", "item_ndcg", *HARMS])
+    rows = table(observed, "findings").filter(group="A")
     rows = rows.filter(pl.col("metric").is_in(HARMS))
     unchecked = (rows["p_unchecked"] <= 0.05).any()
     return dict(rows.select("metric", CLAIM).rows()) | {"any, size ignored": unchecked}
@@ -148,7 +135,7 @@ def hidden_segment(rng, users, rate=0.4):
     world.traits = [trait(f"c{n}", codes) for n, codes in enumerate(columns)]
     lists = np.tile(np.arange(1, 11, dtype=np.int32), (users, 1))
     lists[hit, 0] = 0
-    found = segments(*judged(world.evidence({"m": lists}, ["ndcg", "item_ndcg"])))
+    found = table(world.observed({"m": lists}, ["ndcg", "item_ndcg"]), "segments")
     exact = found.filter(segment="c0 A and c1 A")
     covers = exact.filter(pl.lit(rate - 0.4).is_between("gap_low", "gap_high"))
     return {
@@ -167,11 +154,11 @@ def release(rng, everyone=1.0, group_a=1.0):
     luck = rng.random(world.test.shape, np.float32)
     skills = {"old": 0.3, "new": 0.3 * np.where(in_a, group_a, everyone)}
     lists = {name: world.lists(scores(world, rng, one, luck)) for name, one in skills.items()}
-    board, _ = judged(world.evidence(lists, ["ndcg", "item_ndcg"]))
     wanted = Release(baseline="old", candidate="new")
+    rows = table(world.observed(lists, ["ndcg", "item_ndcg"], release=wanted), "changes")
     return {
-        "fails": changes(board, wanted)["fails"].any(),
-        "fails if strict": changes(board, replace(wanted, strict=True))["fails"].any(),
+        "fails": rows["fails"].any(),
+        "passes": not (rows["fails"].any() or rows["holds"].count()),
     }
 
 

@@ -7,11 +7,15 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from recaudit.auditing.evidence import Evidence, Replicate, Run
+from recaudit.analyses import registry as analyses
 from recaudit.core.roles import Role
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.top_lists import TopLists
+from recaudit.evidence.lists import observe_lists
+from recaudit.evidence.runs import Replicate, Run, Runs
+from recaudit.evidence.setup import Setup
 from recaudit.groups.groupings import Grouping
+from recaudit.groups.people import People
 from recaudit.groups.traits import Trait
 from recaudit.metrics import registry
 from recaudit.metrics.scoring import score_users, sorted_by_data
@@ -63,7 +67,7 @@ class World:
         top = np.take_along_axis(top, np.take_along_axis(keys, top, 1).argsort(1), 1)
         return np.where(np.take_along_axis(allowed, top, 1), top, -1).astype(np.int32)
 
-    def evidence(self, lists, metrics=ACCURACY, negatives=None, seed=0):
+    def runs(self, lists, metrics=ACCURACY, negatives=None):
         """What the audit is given for these lists, by model."""
         users, items = map(ids, self.train.shape)
         valid = np.zeros_like(self.test) if self.valid is None else self.valid
@@ -81,19 +85,23 @@ class World:
             top = TopLists(top, items.names)
             scores = score_users(holdout, top, chosen, [10], table, negatives)
             runs[name] = [Run(lambda scores=scores: scores, lambda _, top=top: top)]
-        return Evidence(
-            "world",
-            users,
-            [Replicate(1, None, holdout)],
-            dict.fromkeys(runs, Role()),
-            runs,
-            sorted_by_data(chosen, holdout, table)[0],
-            self.groupings,
-            AuditSettings(draws=999, seed=seed),
-            self.traits,
-            table,
-            negatives,
-        )
+        usable = sorted_by_data(chosen, holdout, table)[0]
+        return Runs([Replicate(1, None, holdout)], runs, usable, table, negatives)
+
+    def observed(self, lists, metrics=ACCURACY, negatives=None, **asked):
+        audit = AuditSettings(draws=999)
+        roles = dict.fromkeys(lists, Role(trained=True))
+        setup = Setup(dataset="world", audit=audit, roles=roles, **asked)
+        people = People(self.groupings, self.traits)
+        return next(observe_lists(setup, people, self.runs(lists, metrics, negatives)))
+
+
+def table(observed, *names):
+    """Run only these analyses, and give the last one's table."""
+    for name in names:
+        share = analyses.share_of_alpha(name, observed.setup)
+        observed.tables[name] = analyses.load(name).tabulate(observed, share)
+    return observed.tables[name]
 
 
 def drawn(weights, counts, rng):

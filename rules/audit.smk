@@ -1,29 +1,20 @@
-# From runs to each dataset's tables, and from those to the study's.
-from recaudit.workflow.contexts import contexts
-
-GATHERED = [name for name in plan.tables if name != table_names.DATA]
+# From runs or outcomes to each dataset's results, and from those to the study's tables and findings.
+RESULTS = "results/datasets/{dataset}/results.arrow"
+SUPPLIED = "results/datasets/{dataset}/{name}.parquet"
+FINDINGS = "results/findings.json"
 SUMMARIES = expand("results/{name}.parquet", name=plan.tables)
-RELEASE = [session.RELEASE, "results/release.md"] * bool(study.release)
-TABLES = [*SUMMARIES, "results/summary.txt", *RELEASE]
-
-
-def dataset_tables(names):
-    return expand(DATASET_TABLE, name=names, allow_missing=True)
+STATEMENTS = {"summary": "results/summary.txt", "findings": FINDINGS}
+if study.release:
+    STATEMENTS |= {"release_text": "results/release.txt", "release_markdown": "results/release.md"}
+TABLES = [f"results/{table_names.DATA}.parquet", *SUMMARIES, *STATEMENTS.values()]
 
 
 def own_metrics(w):
     return [entry.partition(":")[0] for entry in plan.metrics if ":" in entry]
 
 
-def audit_arguments(w):
-    return {
-        "dataset": w.dataset,
-        "roles": plan.roles,
-        "replicates": list(plan.replicates(w.dataset).values()),
-        "entries": plan.metrics,
-        "repeats": repeats(w),
-        "settings": plan.audit(w.dataset),
-    }
+def source_files(w):
+    return files_of(*(table for table, _ in plan.inputs(w.dataset)))
 
 
 rule score_users:
@@ -61,15 +52,18 @@ rule score_users:
 # Lists are read one at a time, so memory grows far more slowly than the input.
 rule audit:
     input:
-        groups=f"{PREPARED}/groups.parquet",
-        traits=f"{PREPARED}/traits.parquet",
+        source_files,
+        people=PEOPLE,
+        accounting=ACCOUNTING,
         item_table=item_table,
         coded=splits,
         recommendations=of_every_run("recommendations.parquet"),
         metrics=of_every_run("user_metrics.parquet"),
+        curves=of_every_run("training.parquet"),
         records=of_every_run("run.json"),
+        supplied=lambda w: expand(SUPPLIED, **w, name=plan.setup(w.dataset).supplied_tables),
     output:
-        tables=dataset_tables(table_names.AUDITED),
+        results=RESULTS,
     log:
         "logs/audit/{dataset}.log",
     benchmark:
@@ -81,42 +75,25 @@ rule audit:
     resources:
         **needs(mem_mb=4000, mem_per_mb=4, minutes_per_mb=0.005),
     params:
-        **step("audit", audit_arguments, modules=own_metrics),
+        **step(
+            "audit",
+            lambda w: {
+                "setup": plan.setup(w.dataset),
+                "replicates": list(plan.replicates(w.dataset).values()),
+                "entries": plan.metrics,
+                "sources": plan.inputs(w.dataset),
+            },
+            modules=own_metrics,
+        ),
     shell:
         RUN
 
 
-use rule audit as compare_mitigations with:
-    output:
-        tables=dataset_tables(table_names.REMEDIES),
-    log:
-        "logs/compare_mitigations/{dataset}.log",
-    benchmark:
-        "logs/compare_mitigations/{dataset}.tsv"
-    wildcard_constraints:
-        dataset=one_of(plan.datasets_with(table_names.REMEDIES[0])),
-
-
-use rule audit as compare_release with:
-    output:
-        tables=dataset_tables([table_names.CHANGES]),
-    log:
-        "logs/compare_release/{dataset}.log",
-    benchmark:
-        "logs/compare_release/{dataset}.tsv"
-    wildcard_constraints:
-        dataset=one_of(plan.datasets_with(table_names.CHANGES)),
-    params:
-        **step(
-            "audit", lambda w: audit_arguments(w) | {"release": study.release}, modules=own_metrics
-        ),
-
-
 rule audit_outcomes:
     input:
-        lambda w: files_of(*study.tables(w.dataset).values()),
+        source_files,
     output:
-        tables=dataset_tables(table_names.AUDITED),
+        results=RESULTS,
         accounting=ACCOUNTING,
     log:
         "logs/audit_outcomes/{dataset}.log",
@@ -132,11 +109,11 @@ rule audit_outcomes:
         **step(
             "audit_outcomes",
             lambda w: {
-                "dataset": w.dataset,
+                "setup": plan.setup(w.dataset),
                 "table": study.source(w.dataset).outcomes,
                 "users": study.users(w.dataset),
                 "groups": study.grouping(w.dataset),
-                "settings": plan.audit(w.dataset),
+                "sources": plan.inputs(w.dataset),
             },
         ),
     shell:
@@ -147,13 +124,13 @@ rule tabulate_trials:
     input:
         batches=training.all_trials,
     output:
-        table=dataset_tables([table_names.TRIALS])[0],
+        table=SUPPLIED.replace("{name}", "trials"),
     log:
         "logs/tabulate_trials/{dataset}.log",
     benchmark:
         "logs/tabulate_trials/{dataset}.tsv"
     wildcard_constraints:
-        dataset=one_of(plan.datasets_with(table_names.TRIALS)),
+        dataset=one_of(plan.datasets_with("trials")),
     localrule: True
     conda:
         ENV
@@ -174,18 +151,19 @@ rule tabulate_trials:
 
 rule tabulate_representation:
     input:
-        groups=f"{PREPARED}/groups.parquet",
+        people=PEOPLE,
+        coded=lambda w: splits(w)[0],
         scores=lambda w: run_files(
             "representation.parquet", w.dataset, [study.representation.model]
         ),
     output:
-        table=dataset_tables([table_names.REPRESENTATION])[0],
+        table=SUPPLIED.replace("{name}", "representation"),
     log:
         "logs/tabulate_representation/{dataset}.log",
     benchmark:
         "logs/tabulate_representation/{dataset}.tsv"
     wildcard_constraints:
-        dataset=one_of(plan.datasets_with(table_names.REPRESENTATION)),
+        dataset=one_of(plan.datasets_with("representation")),
     conda:
         ENV
     resources:
@@ -194,7 +172,6 @@ rule tabulate_representation:
         **step(
             "tabulate_representation",
             lambda w: {
-                "dataset": w.dataset,
                 "model": study.representation.model,
                 "grouping": plan.rebalanced_grouping,
                 "settings": plan.audit(w.dataset),
@@ -204,29 +181,24 @@ rule tabulate_representation:
         RUN
 
 
-rule gather_tables:
+rule gather:
     input:
-        parts=[
-            DATASET_TABLE.format(dataset=dataset, name=name)
-            for name in GATHERED
-            for dataset in plan.datasets_with(name)
-        ],
-        data=f"results/{table_names.DATA}.parquet",
+        f"results/{table_names.DATA}.parquet",
+        results=expand(RESULTS, dataset=study.datasets),
     output:
-        expand("results/{name}.csv", name=GATHERED),
-        tables=expand("results/{name}.parquet", name=GATHERED),
-        summary="results/summary.txt",
-        release=RELEASE,
+        expand("results/{name}.csv", name=plan.tables),
+        **STATEMENTS,
+        tables=SUMMARIES,
     log:
-        "logs/gather_tables/all.log",
+        "logs/gather/all.log",
     benchmark:
-        "logs/gather_tables/all.tsv"
+        "logs/gather/all.tsv"
     localrule: True
     conda:
         ENV
     resources:
         **needs(mem_mb=500),
     params:
-        **step("gather_tables", {"contexts": contexts(plan)}),
+        **step("gather", {"names": plan.tables, "config": study.on_record(config)}),
     shell:
         RUN

@@ -25,7 +25,6 @@ CODED = "data/prepared/{dataset}/splits/seed-{seed}.arrow"  # the same split, wi
 OWN_GROUPS = "data/prepared/{dataset}/mitigation/{model}/seed-{seed}/groups.parquet"
 RUN_DIR = "results/runs/{dataset}/{model}/seed-{seed}"
 STRENGTH_DIR = f"{RUN_DIR}/strength-{{strength}}"
-DATASET_TABLE = "results/datasets/{dataset}/{name}.parquet"
 RUN_FILES = {
     "recommendations": "recommendations.parquet",
     "validation": "validation.parquet",

@@ -5,6 +5,7 @@ from recaudit.config.data import EXTRACTED
 from recaudit.datasets.built_in import ARCHIVES
 from recaudit.plan.runs import Import
 
+PEOPLE = f"{PREPARED}/people.parquet"
 ACCOUNTING = f"{PREPARED}/accounting.parquet"
 
 
@@ -136,7 +137,7 @@ rule assign_groups:
     output:
         groups=f"{PREPARED}/groups.parquet",
         intake=f"{PREPARED}/intake.parquet",
-        traits=f"{PREPARED}/traits.parquet",
+        people=PEOPLE,
     log:
         "logs/assign_groups/{dataset}.log",
     benchmark:
@@ -175,7 +176,7 @@ use rule assign_groups as assign_mitigation_groups with:
 rule account:
     input:
         intake=f"{PREPARED}/intake.parquet",
-        groups=f"{PREPARED}/groups.parquet",
+        people=PEOPLE,
         coded=lambda w: expand(CODED, dataset=w.dataset, seed=first_seeds(w)),
         item_table=item_table,
         ledgers=lambda w: expand(

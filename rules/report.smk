@@ -3,26 +3,14 @@
 from recaudit.core.fingerprint import PACKAGE
 
 CAPTIONS = PACKAGE / "render" / "captions"
+RESEARCHED = plan.datasets_with("research")
+COMPARED = [name for name in RESEARCHED if name in study.ranked]
 REPORT = [
     "results/report.html",
-    *expand("results/{kind}/{dataset}", kind=["figures", "tables"], dataset=study.datasets),
-    *["results/tables/datasets.tex"] * (len(study.ranked) > 1),
+    *expand("results/{kind}/{dataset}", kind=["figures", "tables"], dataset=RESEARCHED),
 ]
-
-
-def own_tables(w):
-    names = [name for name in GATHERED if w.dataset in plan.datasets_with(name)]
-    return expand(DATASET_TABLE, dataset=w.dataset, name=names)
-
-
-def own_context(w):
-    return {"contexts": {w.dataset: contexts(plan)[w.dataset]}}
-
-
-def of_datasets(name, datasets):
-    return [
-        path for dataset in datasets if dataset in study.ranked for path in run_files(name, dataset)
-    ]
+if len(COMPARED) > 1:
+    REPORT.append("results/tables/datasets.tex")
 
 
 report: str(CAPTIONS / "workflow.rst")
@@ -30,8 +18,7 @@ report: str(CAPTIONS / "workflow.rst")
 
 rule draw_figures:
     input:
-        tables=own_tables,
-        curves=lambda w: of_datasets("training.parquet", [w.dataset]),
+        results=RESULTS,
     output:
         folder=report(
             directory("results/figures/{dataset}"),
@@ -45,39 +32,43 @@ rule draw_figures:
         "logs/draw_figures/{dataset}.log",
     benchmark:
         "logs/draw_figures/{dataset}.tsv"
+    wildcard_constraints:
+        dataset=one_of(RESEARCHED),
     conda:
         ENV
     resources:
         **needs(mem_mb=1500),
     params:
-        **step("draw_figures", own_context),
+        **step("draw_figures"),
     shell:
         RUN
 
 
 rule typeset_tables:
     input:
-        tables=own_tables,
+        results=[RESULTS],
     output:
         folder=directory("results/tables/{dataset}"),
     log:
         "logs/typeset_tables/{dataset}.log",
     benchmark:
         "logs/typeset_tables/{dataset}.tsv"
+    wildcard_constraints:
+        dataset=one_of(RESEARCHED),
     localrule: True
     conda:
         ENV
     resources:
         **needs(mem_mb=500),
     params:
-        **step("typeset_tables", own_context),
+        **step("typeset_tables"),
     shell:
         RUN
 
 
 use rule typeset_tables as typeset_datasets with:
     input:
-        tables=SUMMARIES,
+        results=expand(RESULTS, dataset=COMPARED),
     output:
         "results/tables/datasets.csv",
         across="results/tables/datasets.tex",
@@ -85,15 +76,12 @@ use rule typeset_tables as typeset_datasets with:
         "logs/typeset_datasets/all.log",
     benchmark:
         "logs/typeset_datasets/all.tsv"
-    params:
-        **step("typeset_tables", {"contexts": contexts(plan)}),
 
 
 rule write_report:
     input:
-        tables=SUMMARIES,
-        curves=of_datasets("training.parquet", study.datasets),
-        records=of_datasets("run.json", study.datasets),
+        results=expand(RESULTS, dataset=study.datasets),
+        findings=FINDINGS,
     output:
         report=report(
             "results/report.html",
@@ -111,6 +99,6 @@ rule write_report:
     resources:
         **needs(mem_mb=1500),
     params:
-        **step("write_report", {"contexts": contexts(plan)}, assets="render/templates"),
+        **step("write_report", assets="render/templates"),
     shell:
         RUN

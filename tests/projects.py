@@ -20,7 +20,7 @@ CONFIG = {
     "seeds": [1, 2],
     "sources": {"shop": {"interactions": {"path": "events.csv"}, "users": {"path": "people.csv"}}},
     "training": {"epochs": 2},
-    "audit": {"draws": 199},
+    "audit": {"draws": 199, "research": True},
 }
 EVERYTHING = {
     "models": ["Pop", "EASE", "tuned", "fair", "calibrated", "own-best"],

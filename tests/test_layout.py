@@ -8,8 +8,8 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / "src" / "recaudit"
 STAGES = [
     *("errors", "core", "reading", "datasets", "groups", "ops", "models", "training", "metrics"),
-    *("lists", "statistics", "auditing", "render", "config", "plan", "notebook", "workflow"),
-    "terminal",
+    *("lists", "statistics", "evidence", "findings", "analyses", "api", "render", "config", "plan"),
+    *("notebook", "workflow", "terminal"),
 ]
 TREES = {
     path.relative_to(PACKAGE): ast.parse(path.read_bytes())
@@ -18,18 +18,12 @@ TREES = {
 }
 
 
-def stage_of(package):
-    return "auditing" if package == "analyses" else package.removesuffix(".py")
-
-
 def test_imports_run_from_later_stages_to_earlier_ones():
     for path, tree in TREES.items():
-        allowed = STAGES[: STAGES.index(stage_of(path.parts[0])) + 1]
+        allowed = STAGES[: STAGES.index(path.parts[0].removesuffix(".py")) + 1]
         for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("recaudit."):
-                assert stage_of(node.module.split(".")[1]) in allowed, (
-                    f"{path} imports {node.module}"
-                )
+                assert node.module.split(".")[1] in allowed, f"{path} imports {node.module}"
 
 
 def test_no_two_public_classes_share_a_name():

@@ -31,7 +31,11 @@ def shop():
         train=pl.DataFrame(train, pair, orient="row"),
         held_out=pl.DataFrame(held_out, pair, orient="row"),
         lists=pl.DataFrame(lists, ["model", *pair, "rank"], orient="row"),
-        options={"k": [10, 5], "settings": {"draws": 199, "small_groups": "show"}},
+        options={
+            "k": [10, 5],
+            "settings": {"draws": 199, "small_groups": "show", "research": True},
+            "subject": "all",
+        },
     )
 
 

@@ -1,4 +1,4 @@
-"""Findings, causes, privacy, providers and the release check, as `recaudit.audit` gives them."""
+"""Findings, causes, withholding and providers, as `recaudit.audit` gives them."""
 
 import numpy as np
 import polars as pl
@@ -16,17 +16,21 @@ def audited(shop, lists=None, users=None, **options):
     return recaudit.audit(lists, shop.held_out, users, train=shop.train, **options)
 
 
-def test_a_group_is_tested_once_over_the_personalised_models(shop_tables):
+def test_a_group_is_tested_once_over_the_pooled_models(shop_tables):
     row = shop_tables.findings.filter("primary", group="F").row(0, named=True)
-    gaps = shop_tables.groups.filter("primary", pl.col("model") != "Pop", group="F")["gap"]
-    assert (row["models"], row["verdict"]) == ("ItemKNN, LightGCN", "worse")
+    gaps = shop_tables.groups.filter("primary", group="F")["gap"]
+    assert (row["models"], row["verdict"]) == ("ItemKNN, LightGCN, Pop", "worse")
     assert row["gap"] == pytest.approx(gaps.mean())
     assert (row["worse_under"], row["better_under"]) == ("LightGCN", "ItemKNN")
 
 
 def test_causes_add_up_to_the_gap(shop_tables):
     keys = ["model", "grouping", "group"]
-    sums = shop_tables.causes.group_by(keys).agg(pl.col("part").sum())
+    sums = (
+        shop_tables.causes.filter(pl.col("grouping") != "segment")
+        .group_by(keys)
+        .agg(pl.col("part").sum())
+    )
     both = sums.join(shop_tables.groups.filter("primary"), keys)
     assert both.height == sums.height > 20
     assert both["part"].to_numpy() == pytest.approx(both["gap"].to_numpy())
@@ -81,21 +85,6 @@ def test_no_one_person_is_published(shop, tmp_path):
     )
 
 
-def test_the_pages_figures_do_not_give_a_withheld_one_away(shop):
-    users = shop.users.with_columns(gender=pl.Series(["X"] + ["F", "M"] * 149 + ["F"]))
-    found = audited(shop, users=users, groups="gender")
-
-    def by_subtraction(tables):
-        groups = tables["groups"].filter("primary").select(pl.col("mean") * pl.col("users"))
-        return 300 * tables["overall"]["mean"][0] - groups.sum().item()
-
-    truth = audited(shop, users=users, groups="gender", settings={"small_groups": "show"})
-    score = truth.groups.filter("primary", group="X")["mean"].item()
-    assert by_subtraction(found.tables) == pytest.approx(score)
-    assert abs(by_subtraction(found._results.tables) - score) > 0.05
-    assert found._results.tables["overall"]["mean"][0] * 200 % 1 == pytest.approx(0, abs=1e-6)
-
-
 def test_providers_shares_equal_counting_rows(shop):
     items = pl.DataFrame({"item_id": range(80), "provider": ["big"] * 60 + ["small"] * 20})
     row = (
@@ -108,20 +97,6 @@ def test_providers_shares_equal_counting_rows(shop):
         share = (rows.filter(pl.col("user_id") < 100)["item_id"] >= 60).mean()
         assert row[f"{name}_share_low"] < row[f"{name}_share"] == pytest.approx(share)
     assert row["catalogue_share"] == 0.25
-
-
-def test_the_release_check_is_one_call(shop):
-    old, new = (shop.lists.filter(model=name) for name in ("ItemKNN", "LightGCN"))
-    check = recaudit.check(old, new, shop.held_out, shop.users, groups="gender")
-    rows = check.changes.filter(metric="ndcg")
-    assert not check
-    assert rows.filter(group="all")["change"].item() > 0
-    assert rows.filter("fails")["group"].to_list() == ["F"]
-    assert "gender F" in check.markdown
-    assert recaudit.check(old, old, shop.held_out, shop.users, strict=True).passed
-    shuffled = old.with_columns(pl.col("rank").shuffle(0).over("user_id"))
-    assert recaudit.check(old, shuffled, shop.held_out, shop.users, tolerance=0.1)
-    assert not recaudit.check(old, shuffled, shop.held_out, shop.users, tolerance=0.1, strict=True)
 
 
 def test_a_users_own_metric_is_judged_like_any_other(shop):

@@ -73,8 +73,8 @@ def test_shuffled_pandas_frames_give_identical_tables(shop, shop_tables):
     users["user_id"] = users["user_id"].astype(float)
     users["gender"] = users["gender"].astype("category")
     again = recaudit.audit(lists, held_out, users, train=train, **shop.options)
-    for ours, theirs in zip(shop_tables, again, strict=True):
-        assert_frame_equal(ours, theirs, check_exact=True)
+    for name, ours in shop_tables.tables.items():
+        assert_frame_equal(ours, again.tables[name], check_exact=True)
 
 
 @pytest.mark.parametrize("gender", [["F", "M"] * 20, ["F"] * 40, [None] * 40, ["F"]])
@@ -87,11 +87,14 @@ def test_degenerate_studies_give_the_same_columns_and_no_nan(shop_tables, gender
     train = pl.concat(
         [train, train.head(1).with_columns(user_id=pl.col("user_id") - 1, item_id=pl.lit("other"))]
     )
-    tables = recaudit.audit(lists, held_out, users, train=train, settings={"draws": 199})
+    tables = recaudit.audit(
+        lists, held_out, users, train=train, settings={"draws": 199, "research": True}
+    )
+    assert repr(tables)
     assert tables.overall["mean"][0] == (item == "wanted")
     assert set(tables.groups["verdict"]) <= {"inconclusive", "equivalent", "not compared"}
-    for table, usual in zip(tables, shop_tables, strict=True):
-        assert table.schema == usual.schema
+    for name, table in tables.tables.items():
+        assert table.schema == shop_tables.tables[name].schema, name
         assert all(
             np.isfinite(c.drop_nulls().to_numpy()).all() for c in table.select(pl.col(pl.Float64))
         )
@@ -99,7 +102,10 @@ def test_degenerate_studies_give_the_same_columns_and_no_nan(shop_tables, gender
 
 def test_without_training_items_nothing_is_invented(shop):
     tables = recaudit.audit(
-        {"mine": shop.lists.filter(model="Pop")}, shop.held_out, shop.users, settings={"draws": 199}
+        {"mine": shop.lists.filter(model="Pop")},
+        shop.held_out,
+        shop.users,
+        settings={"draws": 199, "research": True},
     )
     assert tables.groups["adjusted_gap"].count() == tables.notions["history"].count() == 0
     assert (
@@ -156,12 +162,13 @@ def test_what_pandas_users_have(shop, shop_tables):
 
 
 def test_the_result_tells_draws_and_writes(shop_tables, tmp_path):
-    assert "Users with gender F are served worse" in repr(shop_tables)
+    assert "Users whose gender is F are served worse" in repr(shop_tables)
     assert "<svg" in shop_tables._repr_html_()
-    rows = shop_tables.chart("gaps", grouping="gender").to_dict(validate=False)["datasets"]["rows"]
+    rows = shop_tables.chart("gaps", grouping="gender").to_dict()["datasets"]["rows"]
     assert len(rows) == 6
-    assert "gender F" in shop_tables.write_report(tmp_path / "report.html").read_text()
-    assert shop_tables._fields[:2] == ("overall", "groups")
+    assert "gender is F" in shop_tables.write_report(tmp_path / "report.html").read_text()
+    with pytest.raises(AttributeError, match="no table 'changes', which needs release"):
+        _ = shop_tables.changes
 
 
 def test_outcomes_measured_elsewhere_follow_their_direction():

@@ -140,11 +140,10 @@ def test_lists_that_say_nothing_leak_nothing():
 
 def test_a_classifier_that_does_not_converge_gives_no_figure(monkeypatch):
     random, users = np.random.default_rng(0), 10_000
-    own = np.sort((random.random((users, 14)) * np.linspace(1, 3, 14)).argsort(1)[:, :10], 1)
-    items = np.where(random.random((users, 1)) < 0.8, np.arange(10), own)  # mostly one list
-    lists = sparse.csr_array((np.ones(items.size), items.ravel(), np.arange(users + 1) * 10))
-    member = random.random((users, 2)) < 0.3
+    items = random.choice(3, users, p=[0.98, 0.015, 0.005])  # nearly all have the same list
+    lists = sparse.csr_array((np.ones(users), items, np.arange(users + 1)))
+    member = random.choice(4, users, p=[0.1, 0.6, 0.29, 0.01])[:, None] == np.arange(4)
     monkeypatch.setattr("recaudit.statistics.leakage._MOST_STEPS", 15)
     assert leakage_auc(lists, np.arange(users), member) == pytest.approx(0.5, abs=0.03)
-    monkeypatch.setattr("recaudit.statistics.leakage._MOST_STEPS", 2)
+    monkeypatch.setattr("recaudit.statistics.leakage._MOST_STEPS", 1)
     assert np.isnan(leakage_auc(lists, np.arange(users), member)).all()

@@ -30,7 +30,7 @@ def prepared(write, tmp_path):
         study = validated(
             DataSettings, {"datasets": [name], "sources": {name: source or {}}} | config
         )
-        names = ("interactions", "ledger", "groups", "intake", "traits", "split", "accounting")
+        names = ("interactions", "ledger", "groups", "intake", "people", "split", "accounting")
         files = {name: tmp_path / "out" / f"{name}.parquet" for name in names}
 
         coded = tmp_path / "out" / "split.arrow"
@@ -52,7 +52,7 @@ def prepared(write, tmp_path):
             users=study.users(name),
             settings=study.grouping(name),
             coded=coded,
-            **shared | use("ledger", "groups", "intake", "traits"),
+            **shared | use("ledger", "groups", "intake", "people"),
         )
         account.run(
             dataset=name,
@@ -62,7 +62,7 @@ def prepared(write, tmp_path):
             item_table=[],
             imported=[],
             ledgers=[],
-            **use("intake", "groups", "accounting"),
+            **use("intake", "people", "accounting"),
         )
         out = SimpleNamespace(**{name: pl.read_parquet(path) for name, path in files.items()})
         out.group_of = lambda grouping: dict(

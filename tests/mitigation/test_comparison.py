@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from recaudit.analyses.remedies import outcomes, paired_columns
+from recaudit.analyses.remedies import outcomes, remedy_columns
 from recaudit.groups.groupings import Grouping
 from recaudit.statistics.cohorts import Cohorts
 from recaudit.statistics.leakage import leakage_auc, leakage_change
@@ -27,7 +27,7 @@ def test_outcomes(women, men, outcome):
     plain = rng.uniform(0.2, 0.4, 400).repeat(2) + 0.1 * GENDER.codes
     noise = np.tile([0.02, 0.02, -0.02, -0.02], 200)
     after = plain + np.where(GENDER.codes, men, women) + noise
-    found = paired_columns(plain, after, Cohorts([GENDER]), 10)
+    found = remedy_columns(plain, after, Cohorts([GENDER]), 10)
     assert outcomes(found, 1).tolist() == [outcome, outcome]
     assert found["mean_change"] == pytest.approx([women, men])
     assert found["plain_gap"][0] == pytest.approx(-0.1)

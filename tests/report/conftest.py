@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 
 import recaudit
+from recaudit.api import report_of
+from recaudit.render.findings_json import Stamp
 from recaudit.render.page import page
 
 ITEMS, TESTED, SHOWN = 80, 4, 10
@@ -41,8 +43,9 @@ def dataset(name, models, groupings, k=10, shortfall=0.5, sick=()):
         k=k,
         groups=list(groupings),
         max_groups=2000,
-        settings={"draws": 999, "small_groups": "show"},
+        settings={"draws": 999, "small_groups": "show", "research": True},
         dataset=name,
+        subject="all",
     )._results
     poor = pl.col("model").is_in(list(sick))
     marks = {
@@ -53,7 +56,7 @@ def dataset(name, models, groupings, k=10, shortfall=0.5, sick=()):
         key: table.with_columns(**marks) if {"model", *marks} <= set(table.columns) else table
         for key, table in results.tables.items()
     }
-    return replace(results, tables=tables)
+    return report_of(replace(results, tables=tables))
 
 
 THREE = {"models": ["ItemKNN", "SGL", "DMF"], "k": [10, 5], "sick": ["SGL"]}
@@ -105,7 +108,7 @@ def report_file(study, tmp_path_factory):
     @cache
     def write(name):
         path = tmp_path_factory.mktemp("report") / "report.html"
-        path.write_text(page(study(name)), encoding="utf-8")
+        path.write_text(page(study(name), Stamp({})), encoding="utf-8")
         return path
 
     return write

@@ -4,9 +4,9 @@ from xml.etree import ElementTree
 import pytest
 from PIL import Image
 
+from recaudit.findings.wording import number
 from recaudit.render.figures import charts_of, figures, specs
-from recaudit.render.results import MARK_NOTE, file_names
-from recaudit.render.wording import number
+from recaudit.render.views import MARK_NOTE, file_names
 
 
 @pytest.fixture(scope="module")

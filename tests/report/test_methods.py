@@ -21,7 +21,7 @@ from recaudit.render.paragraph import paragraph
 )
 def test_the_paragraph_follows_the_protocol(study, changes, phrases):
     results = study("planted")[0]
-    text = paragraph(replace(results, context=replace(results.context, **changes)))
+    text = paragraph(replace(results, setup=replace(results.setup, **changes)))
     for phrase in [*phrases, "k = 10 and 5", "studentised permutations", "SGL did not train well"]:
         assert phrase in text
 

@@ -11,9 +11,9 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import sync_playwright
 
+from recaudit.findings.wording import number
 from recaudit.render import glossary
 from recaudit.render.sections import registry
-from recaudit.render.wording import number
 
 # For each figure on show: its chart's name and the number of data marks drawn.
 MARKS = """[...document.querySelectorAll("figure")]
@@ -111,7 +111,7 @@ def test_the_file_is_small_holds_no_user_and_omits_empty_sections(report_file):
     assert not re.search('id="(training|searches|remedies|providers|release)"', text)
     first_screen = text.partition('id="findings"')[2].partition("</section>")[0]
     assert "served worse" in first_screen
-    assert not re.search("NDCG|mainstreamness|p-value|interval", first_screen)
+    assert not re.search("mainstreamness|p-value|interval", first_screen)
 
 
 def test_a_study_with_everything_draws_every_chart(browser, everything):
@@ -273,7 +273,7 @@ def test_charts_fit_with_a_wider_font(browser, report_file, tmp_path):
 def test_the_findings_print_as_one_page_and_charts_stay_whole(chromium, report_file, tmp_path):
     with opened(chromium, report_file("thirty models")) as page:
         first, *rest = printed_pages(page, tmp_path / "report.pdf")
-        assert all(words in first for words in ("films: 420 users", "What to do", "Bear in mind"))
+        assert all(words in first for words in ("films: 420 users", "Next", "Bear in mind"))
         assert rest[0].split()[:2] == ["Every", "group"]
         (sheet,) = (one for one in rest if "Gap and verdict by" in one)
         assert "trade 20" in sheet
@@ -307,7 +307,7 @@ def test_with_many_groups_what_matters_comes_first_and_the_rest_can_be_found(bro
 def test_one_model_on_six_datasets(chromium, report_file):
     with opened(chromium, report_file("six datasets"), width=390) as page:
         assert page.locator(".summary dd").all_inner_texts() == 6 * [
-            "Users with gender F are served worse."
+            "Users whose gender is F are served worse by ItemKNN."
         ]
         assert all(count for _, count in page.evaluate(MARKS))
         assert page.evaluate(OVERFLOW) == 0

@@ -28,7 +28,7 @@ def test_a_study_with_a_mitigation(everything, tmp_path):
         everything.folder / "data/prepared/shop/mitigation/fair/seed-1/groups.parquet"
     )
     assert set(own["group"]) == {"<20", "20-39", "40-59"}
-    table = everything.table("mitigation")
+    table = everything.table("remedies").filter(metric="ndcg")
     parents = {"fair": "LightGCN", "calibrated": "EASE", "own-best": "EASE"}
     assert dict(table.select("model", "plain").iter_rows()) == parents
     both = table.filter(model="fair").join(

@@ -77,7 +77,7 @@ def test_changed_data_reruns_all_that_used_it(project):
 
 def test_dropping_a_model_reruns_the_tables_and_that_target_stops_there(project):
     project.configure(models=["LightGCN"])
-    assert set(project.plan("tables")) == {"audit", "gather_tables", "tables"}
+    assert set(project.plan("tables")) == {"audit", "gather", "tables"}
 
 
 METRIC = """
@@ -95,7 +95,7 @@ class Twin(Pop):
 SECTION = """
 from recaudit.render.sections.base import Section
 
-SECTION = Section("Head count", "<p>All {{ results.users }} are here.</p>")
+SECTION = Section("Head count", "<p>All {{ report.scope.users }} are here.</p>")
 """
 
 

@@ -47,7 +47,7 @@ def test_the_guide_shows_the_examples_config_and_output(audited):
     assert shown_in("audit-your-system.md", "text")[0] in terminal
     assert len(terminal.splitlines()) < 50
     assert set(audited.table("segments")["segment"]) == {"plan free", "country ES and device tv"}
-    assert "plan free are served worse" in audited.recaudit()  # also when nothing is stale
+    assert "plan is free are served worse" in audited.recaudit()  # also when nothing is stale
 
 
 def test_the_advice_runs_as_written_and_removes_the_cause(films):
@@ -115,7 +115,7 @@ def test_init_writes_a_config_that_needs_only_the_date(films):
     assert "split.test_from: give a date such as" in films.recaudit(status=2)
     (films.folder / "config.yaml").write_text(text.replace("YYYY-MM-DD", "2026-09-01"))
     assert "plan" in yaml.safe_load(text)["groups"]
-    assert "plan free are served worse" in films.recaudit("tables")
+    assert "plan is free are served worse" in films.recaudit("tables")
 
 
 def test_outcomes_need_no_lists_in_a_config_yml_with_braces_in_a_path(empty):
@@ -124,7 +124,7 @@ def test_outcomes_need_no_lists_in_a_config_yml_with_braces_in_a_path(empty):
     source = {"outcomes": {"path": "{a} <logs>.csv", "measures": ["clicks"]}}
     empty.configure(sources={"shop": source}, groups=["plan"])
     (empty.folder / "config.yaml").rename(empty.folder / "config.yml")
-    assert "Users with plan A are served worse" in empty.recaudit()
+    assert "Users whose plan is A have lower clicks" in empty.recaudit()
     assert (empty.folder / "results/report.html").exists()
 
 

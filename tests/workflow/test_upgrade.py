@@ -26,7 +26,12 @@ def unpack(name, folder):
 def test_a_study_of_results_format_1_is_audited_again_without_training(empty):
     unpack("format-1.zip", empty.folder)
     summary = (empty.folder / "results/summary.txt").read_text()
-    before = {name: empty.table(name) for name in ("groups", "mitigation")}
+    before = {"groups": empty.table("groups"), "remedies": empty.table("mitigation")}
+    before["remedies"] = (
+        before["remedies"]
+        .filter(pl.col("group") != "all")
+        .select("model", "group", "mean", "gap", metric=pl.lit("ndcg"))
+    )
     trained = [
         *empty.folder.glob("results/runs/shop/[EL]*/*/run.json"),
         *empty.folder.rglob("strength-*/run.json"),

@@ -86,15 +86,13 @@ def test_a_page_that_is_no_target_goes_when_its_sources_are_made_again(tmp_path,
     assert not Path(verdicts.REPORT).exists()
 
 
-@pytest.mark.parametrize(
-    ("heading", "status"), [("passed", 0), ("failed", 1), ("undecided", 3), ("not passed", 2)]
-)
-def test_each_decision_has_its_status(tmp_path, monkeypatch, heading, status):
+def test_findings_that_cannot_be_read_are_an_error(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert verdicts.check_status() == 2
     Path("results").mkdir()
-    Path(verdicts.RELEASE).write_text(f"Release check: {heading}\nIt passed last week.\n")
-    assert verdicts.check_status() == status
+    for content, status in ('{"status": 3}', 3), ('{"status": 7}', 2), ('{"stat', 2):
+        Path(verdicts.FINDINGS).write_text(content)
+        assert verdicts.check_status() == status
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,14 @@
 import numpy as np
 import polars as pl
 
-from recaudit.auditing.scoreboard import Scoreboard
-from recaudit.core.group_names import POOLED
-from recaudit.statistics.arrays import Bools, Floats, divide, tabulate
+from recaudit.analyses.base import Analysis
+from recaudit.evidence.observations import Observations
+from recaudit.findings.publishing import PLAIN, UNSHARED, Summary
+from recaudit.statistics.arrays import Floats, divide
 from recaudit.statistics.cohorts import per_group
 
 MEASURES = ("worst", "difference", "ratio", "variance", "variance_corrected", "recgap")
+_RANDOM = ("random", "random_low", "random_high")
 _DRAWS, _DRAWS_WHEN_LARGE = 999, 199
 _MOST_MEANS = 2_000_000  # drawn for one grouping at the larger number
 
@@ -26,59 +28,59 @@ def measures(means: Floats, errors: Floats, signs: Floats | float = 1.0) -> Floa
     recgap = np.maximum(pair_gaps, 0) / max(groups * (groups - 1) / 2, 1)
     low, high = ranked[0], ranked[-1]
     worst = np.where(np.asarray(signs) > 0, low, high)
-    return np.stack([worst, high - low, divide(low, high, 1), variance, corrected, recgap], -1)
+    ratio = np.where(low < 0, np.nan, divide(low, high, 1))
+    return np.stack([worst, high - low, ratio, variance, corrected, recgap], -1)
 
 
-def disparity(board: Scoreboard, models: pl.DataFrame) -> pl.DataFrame:
-    evidence, signs = board.evidence, board.signs[:, None]
-    cohorts, settings = evidence.cohorts, evidence.settings
-    gap, scale = cohorts.contrast(board.shown)
+def disparity(observed: Observations, _: float) -> pl.DataFrame:
+    cohorts, settings = observed.cohorts, observed.setup.audit
+    gap, scale = cohorts.contrast(observed.measured, denominators=observed.denominators)
     users, others = gap.group.users, gap.others.users
     means = np.where(users > 0, scale.low + scale.width * gap.group.mean, np.nan)
     errors = gap.group.error * scale.width**2
-    first, second, _ = divide(gap.group.sums + gap.others.sums, users + others, 0)
-    centres, variances = (
-        scale.low + scale.width * first,
-        np.maximum(second - first**2, 0) * scale.width**2,
-    )
+    first, second, _third = divide(gap.group.sums + gap.others.sums, users + others, 0)
+    centres = scale.low + scale.width * first
+    variances = np.maximum(second - first**2, 0) * scale.width**2
     random, parts = np.random.default_rng(settings.seed), []
     for grouping, start in zip(cohorts.groupings, cohorts.starts, strict=False):
-        real: Bools = grouping.named & (np.array(grouping.groups) != POOLED)
-        named, used = (
-            start + np.flatnonzero(one)
-            for one in (real, real & (grouping.sizes >= settings.min_users))
-        )
-        levels = np.full((3, *means.shape[1:], len(MEASURES)), np.nan)
-        if len(used):
-            draws = _DRAWS if means[used].size * _DRAWS <= _MOST_MEANS else _DRAWS_WHEN_LARGE
-            at = used[0]
-            noise = _shuffled_means(
-                grouping.sizes[used - start], grouping.sizes[grouping.named].sum(), draws, random
+        real = np.flatnonzero([group.kind == "named" for group in grouping.definitions])
+        large = real[grouping.sizes[real] >= settings.min_users]
+        draws = _DRAWS if means[large].size * _DRAWS <= _MOST_MEANS else _DRAWS_WHEN_LARGE
+        known = max(1, grouping.sizes[grouping.named].sum())
+        noise = _shuffled_means(grouping.sizes[large], known, draws, random) if len(large) else None
+        for system, metric in np.ndindex(means.shape[:0:-1]):
+            sign, counted = observed.signs[metric], users[start:, metric, system]
+            # A group is as large as its users who have a value.
+            enough = counted[large] >= settings.min_users
+            used = (start + large[enough], metric, system)
+            levels = np.full((3, len(MEASURES)), np.nan)
+            if noise is not None and enough.any():
+                spread = np.sqrt(variances[used] / users[used])[:, None]
+                low, width = (one[metric, system] for one in scale)
+                drawn = np.clip(centres[used][:, None] + spread * noise[enough], low, low + width)
+                null = measures(drawn, spread**2, sign)
+                levels = np.stack([null.mean(axis=0), *np.quantile(null, [0.025, 0.975], axis=0)])
+            every = (start + real[counted[real] > 0], metric, system)
+            hidden = grouping.pooled or (settings.withheld_under and len(every[0]) > enough.sum())
+            whole = measures(means[every], errors[every], sign)
+            parts.append(
+                {
+                    "system": system,
+                    "place": metric,
+                    "grouping": grouping.name,
+                    "measure": MEASURES,
+                    "value": measures(means[used], errors[used], sign).tolist(),
+                    **dict(zip(_RANDOM, levels.tolist(), strict=True)),
+                    "groups": enough.sum(),
+                    "groups_left_out": len(real) - enough.sum() + grouping.pooled,
+                    "value_all_groups": (whole * np.nan if hidden else whole).tolist(),
+                    "_fewest": int(users[used].min()) if enough.any() else 0,
+                }
             )
-            spread = np.sqrt(divide(variances[at], users[used]))[:, None]
-            drawn = np.clip(
-                centres[at] + spread * noise[:, :, None, None], scale.low, scale.low + scale.width
-            )
-            null = measures(drawn, spread**2, signs)
-            levels = np.stack([null.mean(axis=0), *np.quantile(null, [0.025, 0.975], axis=0)])
-        whole = measures(means[named], errors[named], signs)
-        columns = {
-            "value": measures(means[used], errors[used], signs),
-            **dict(zip(("random", "random_low", "random_high"), levels, strict=True)),
-            "groups": np.array(len(used)),
-            "groups_left_out": np.array(len(named) - len(used) + grouping.pooled),
-            "value_all_groups": whole * np.nan if grouping.pooled else whole,
-        }
-        turned = {
-            name: one.transpose(2, 0, 1) if one.ndim else one for name, one in columns.items()
-        }
-        axes = [
-            models.with_row_index("order"),
-            board.metrics.to_frame().with_row_index("place"),
-            pl.Series("measure", MEASURES),
-        ]
-        parts.append(tabulate(axes, turned).with_columns(grouping=pl.lit(grouping.name)))  # type: ignore[arg-type]
-    return pl.concat(parts).sort("order", "place", maintain_order=True).drop("order", "place")
+    table = pl.DataFrame(parts).sort("system", "place", maintain_order=True)
+    table = table.explode(pl.selectors.list(), empty_as_null=True).fill_nan(None)
+    keys = observed.systems[table["system"]].with_columns(observed.metrics[table["place"]])
+    return keys.hstack(table.drop("system", "place"))
 
 
 def _shuffled_means(
@@ -88,3 +90,10 @@ def _shuffled_means(
     noise = random.standard_normal((len(sizes) + 1, draws))
     weights = np.sqrt(np.append(sizes, known - sizes.sum()) / known)
     return np.asarray((noise - per_group(weights, noise) * (weights @ noise))[:-1])
+
+
+ANALYSIS = Analysis(
+    disparity,
+    dict.fromkeys(["value", "random"], Summary(("_fewest",)))
+    | {"groups": PLAIN, "groups_left_out": UNSHARED, "value_all_groups": UNSHARED},
+)

@@ -7,15 +7,17 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from recaudit.analyses.popularity import Exposure
-from recaudit.auditing.evidence import Evidence
+from recaudit.analyses.base import Analysis
+from recaudit.analyses.exposure import Exposure, for_each_system, of_histories
 from recaudit.core.group_names import ALL
-from recaudit.groups.groupings import Grouping
+from recaudit.evidence.observations import Observations
+from recaudit.findings.publishing import Summary
+from recaudit.groups.groupings import LABELS, Grouping
 from recaudit.statistics import parities
 from recaudit.statistics.arrays import Floats, tabulate
-from recaudit.statistics.cohorts import LABELS
 from recaudit.statistics.leakage import MOST_USERS, leakage_auc
 from recaudit.statistics.parities import Parity
+from recaudit.statistics.settings import MOST_PERMUTED
 
 _ITEM_SHUFFLES, _ITEM_SHUFFLES_WHEN_LARGE = 5, 1  # a distance over many items varies little
 _SHUFFLES = 200
@@ -23,24 +25,26 @@ NOTIONS = pl.Schema(
     LABELS
     | {"notion": pl.String}
     | dict.fromkeys(["value", "history", *Parity._fields], pl.Float64)
+    | {"unconverged": pl.Boolean}
 )
 _MOST_CLASSIFIERS = 40  # of leakage, one to a group; the groupings share them equally
 
 
-def largest_judged(grouping: Grouping, evidence: Evidence) -> np.ndarray:
-    judged = np.flatnonzero(grouping.judged(evidence.settings.min_users))
-    most = max(4, _MOST_CLASSIFIERS // len(evidence.groupings))
+def largest_judged(grouping: Grouping, observed: Observations) -> np.ndarray:
+    judged = np.flatnonzero(grouping.judged(observed.setup.audit.min_users))
+    most = max(4, _MOST_CLASSIFIERS // len(observed.groupings))
     return np.sort(judged[np.argsort(-grouping.sizes[judged], kind="stable")[:most]])
 
 
 class Notions:
     """Holds what all models and k share: the shuffles, and the figures for training items."""
 
-    def __init__(self, evidence: Evidence, history: Exposure) -> None:
-        self.evidence, self.history = evidence, history
+    def __init__(self, observed: Observations) -> None:
+        self.observed, self.settings = observed, observed.setup.audit
+        self.history = observed.shared(of_histories)
 
     def of(self, exposure: Exposure, hits: Floats, ndcg: Floats) -> pl.DataFrame:
-        evidence, cohorts, seed = self.evidence, self.evidence.cohorts, self.evidence.settings.seed
+        cohorts, seed = self.observed.cohorts, self.settings.seed
         values, ranks = np.unique(ndcg, return_inverse=True)
         by_grouping = [
             parities.wasserstein(np.diff(values), ranks, one, seed) for one in cohorts.groupings
@@ -57,7 +61,11 @@ class Notions:
         history = np.stack([self._history.get(name, blank) for name in found])
         columns = dict(zip(Parity._fields, np.stack(list(found.values()), axis=1), strict=True))
         columns = {"value": columns.pop("value"), "history": history, **columns}
-        labels = cohorts.labels.with_columns(judged=cohorts.judged(evidence.settings.min_users))
+        classified = np.outer([name == "leakage_auc" for name in found], self._classified)
+        columns["unconverged"] = (
+            classified & np.isnan(columns["value"]) & bool(exposure.matrices[0].nnz)
+        )
+        labels = cohorts.labels.with_columns(judged=cohorts.judged(self.settings.min_users))
         table = (
             tabulate([labels, pl.Series("notion", list(found))], columns)
             .filter("judged")
@@ -75,6 +83,8 @@ class Notions:
                     {
                         "grouping": grouping.name,
                         "group": ALL,
+                        "_kind": "named",
+                        "_columns": [grouping.columns],
                         "position": 0,
                         "users": int(known.sum()),
                     }
@@ -88,6 +98,16 @@ class Notions:
         return pl.concat([NOTIONS.to_frame(), *tables], how="diagonal_relaxed")
 
     @cached_property
+    def _classified(self) -> np.ndarray:
+        """Per group: does it get a classifier of leakage?"""
+        return np.concatenate(
+            [
+                np.isin(np.arange(len(one.groups)), largest_judged(one, self.observed))
+                for one in self.observed.groupings
+            ]
+        )
+
+    @cached_property
     def _history(self) -> dict[str, Floats]:
         return {
             "demographic_parity": self._distance(self.history),
@@ -95,7 +115,7 @@ class Notions:
         }
 
     def _distance(self, exposure: Exposure) -> Floats:
-        groupings = self.evidence.groupings
+        groupings = self.observed.groupings
         by_seed = [
             np.concatenate(
                 [
@@ -110,10 +130,9 @@ class Notions:
     @cached_property
     def _shuffled(self) -> list[Sequence[np.ndarray]]:
         """For each grouping, its codes dealt anew among the known users a few times."""
-        settings = self.evidence.settings
-        small = len(self.evidence.users) <= settings.permutation_limit
-        random, dealt = np.random.default_rng(settings.seed), []
-        for grouping in self.evidence.groupings:
+        small = len(self.observed.values) <= MOST_PERMUTED
+        random, dealt = np.random.default_rng(self.settings.seed), []
+        for grouping in self.observed.groupings:
             codes = np.tile(
                 grouping.codes, (_ITEM_SHUFFLES if small else _ITEM_SHUFFLES_WHEN_LARGE, 1)
             )
@@ -123,7 +142,7 @@ class Notions:
 
     def _random_distance(self, exposure: Exposure) -> Floats:
         found = []
-        for grouping, shuffles in zip(self.evidence.groupings, self._shuffled, strict=True):
+        for grouping, shuffles in zip(self.observed.groupings, self._shuffled, strict=True):
             matrices = exposure.matrices * len(shuffles)  # the seeds take turns
             counts = (
                 parities.item_counts(m, codes, len(grouping.groups))
@@ -135,26 +154,24 @@ class Notions:
         return np.concatenate(found)
 
     def _outcomes(self, exposure: Exposure, hits: Floats) -> parities.Outcomes:
-        evidence = self.evidence
+        runs = exposure.runs
         listed = np.mean([np.diff(items.indptr) for items in exposure.matrices], axis=0)
         rest = (
-            exposure.catalogue
-            - evidence.mean_of(lambda one: np.diff(one.seen.indptr))
-            - evidence.held_out
+            exposure.catalogue - runs.mean_of(lambda one: np.diff(one.seen.indptr)) - runs.held_out
         )
-        if evidence.negatives:
-            rest = np.minimum(rest, evidence.negatives * evidence.held_out)
-        return parities.Outcomes(hits, np.round(listed - hits, 9), evidence.held_out, rest)
+        if runs.negatives:
+            rest = np.minimum(rest, runs.negatives * runs.held_out)
+        return parities.Outcomes(hits, np.round(listed - hits, 9), runs.held_out, rest)
 
     def _leakage(self, items: sparse.csr_array) -> Parity:
         """Groupings with the same known users share one fit."""
-        cohorts, settings = self.evidence.cohorts, self.evidence.settings
+        cohorts, settings = self.observed.cohorts, self.settings
         aucs = np.full(len(cohorts), np.nan)
         pools: dict[bytes, list[tuple[Grouping, int, int]]] = {}
         for grouping, start in zip(
             cohorts.groupings if items.nnz else (), cohorts.starts, strict=False
         ):
-            for group in largest_judged(grouping, self.evidence):
+            for group in largest_judged(grouping, self.observed):
                 pools.setdefault(grouping.known.tobytes(), []).append(
                     (grouping, group, start + group)
                 )
@@ -172,3 +189,12 @@ class Notions:
         )
         reach = np.minimum(1.96 * np.sqrt(known_users / (12 * pairs)), 0.5)
         return Parity(aucs, np.full_like(aucs, 0.5), 0.5 - reach, 0.5 + reach)
+
+
+def notions(observed: Observations, _: float) -> pl.DataFrame:
+    assert observed.lists
+    shared, hits, scores = Notions(observed), observed.lists.hits, observed.values[:, 0]
+    return for_each_system(observed, lambda shown, at: shared.of(shown, hits[:, at], scores[:, at]))
+
+
+ANALYSIS = Analysis(notions, dict.fromkeys(["value", "history", "random"], Summary()))

@@ -4,10 +4,14 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from recaudit.analyses.popularity import Exposure
+from recaudit.analyses.base import Analysis
+from recaudit.analyses.exposure import Exposure, for_each_system
 from recaudit.datasets.item_facts import KINDS, Labelling
+from recaudit.evidence.observations import Observations
+from recaudit.findings.publishing import PLAIN, Summary
+from recaudit.groups.groupings import LABELS
 from recaudit.statistics.arrays import Columns, Floats, divide, tabulate
-from recaudit.statistics.cohorts import LABELS, Cohorts
+from recaudit.statistics.cohorts import Cohorts
 from recaudit.statistics.intervals import Z95
 
 _MOST_BY_GROUP = 50  # providers, those with most exposure or held-out rows; all have overall rows
@@ -19,13 +23,17 @@ SCHEMA = pl.Schema(
         for what in ("exposure", "held_out")
         for end in ("", "_low", "_high")
     }
-    | {"catalogue_share": pl.Float64}
+    | {"catalogue_share": pl.Float64, "_exposure_users": pl.Int64, "_held_out_users": pl.Int64}
 )
 
 
-def providers(shown: Exposure) -> pl.DataFrame:
-    evidence, tables = shown.evidence, [SCHEMA.to_frame()]
-    table, cohorts = evidence.items, evidence.with_everyone
+def providers(observed: Observations, _: float) -> pl.DataFrame:
+    return for_each_system(observed, lambda shown, _: _rows(shown))
+
+
+def _rows(shown: Exposure) -> pl.DataFrame:
+    observed, runs, tables = shown.observed, shown.runs, [SCHEMA.to_frame()]
+    table, cohorts = runs.items, observed.with_everyone
     for kind in KINDS:
         if table is None or not (catalogue := Labelling.of(table, kind, table["item_id"])):
             continue
@@ -38,25 +46,27 @@ def providers(shown: Exposure) -> pl.DataFrame:
                 matrix @ one.shares for matrix, one in zip(matrices, labellings, strict=True) if one
             )
 
-        tests = [holdout.test for holdout in evidence.holdouts]
+        tests = [holdout.test for holdout in runs.holdouts]
         counts = {
-            "exposure_share": by_label(shown.matrices, list(shown.names)),
-            "held_out_share": by_label(tests, [evidence.holdouts[0].items.names] * len(tests)),
+            "exposure": by_label(shown.matrices, list(shown.names)),
+            "held_out": by_label(tests, [runs.holdouts[0].items.names] * len(tests)),
         }
         weight = sum(one.sum(axis=0) / max(one.sum(), 1) for one in counts.values())
         largest = np.sort(np.argsort(-weight, kind="stable")[:_MOST_BY_GROUP])
         offered = catalogue.shares.sum(axis=0) / catalogue.shares.sum()
         for groups, labels in (
             (Cohorts(cohorts.groupings[:1]), np.arange(len(offered))),
-            (evidence.cohorts, largest),
+            (observed.cohorts, largest),
         ):
             columns: Columns = {"catalogue_share": offered[labels, None]}
             for name, per_user in counts.items():
                 found = shares(per_user, labels, groups)
                 columns |= {
-                    f"{name}{end}": one.T
+                    f"{name}_share{end}": one.T
                     for end, one in zip(("", "_low", "_high"), found, strict=True)
                 }
+                having = groups.members().tocsr() @ (per_user[:, labels] > 0).astype(float)
+                columns[f"_{name}_users"] = having.toarray().T
             names = (
                 catalogue.labels.gather(labels).to_frame("provider").with_columns(kind=pl.lit(kind))
             )
@@ -92,3 +102,13 @@ def shares(
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     low, high = ((share + pull / 2 + sign * reach) / (1 + pull) for sign in (-1, 1))
     return share, np.minimum(low, share).clip(0), np.maximum(high, share).clip(max=1)
+
+
+ANALYSIS = Analysis(
+    providers,
+    {"catalogue_share": PLAIN}
+    | {
+        f"{name}_share": Summary(("users",), f"{name}_share", makers=f"_{name}_users")
+        for name in ("exposure", "held_out")
+    },
+)

@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 
+from recaudit.analyses.base import Analysis
+from recaudit.findings.publishing import Mean, Summary
 from recaudit.statistics.arrays import Columns, Floats, divide, tabulate
 from recaudit.statistics.cohorts import Cohorts
 from recaudit.statistics.paired import changes
@@ -25,8 +27,9 @@ def representation(
         "explained_low": ends[0],
         "explained_high": ends[1],
     }
-    others = cohorts.others(cohorts.labels["users"].to_numpy()).astype(int)
-    return tabulate([metrics, shares, cohorts.labels.with_columns(others=others)], columns)
+    return tabulate(
+        [metrics, shares, cohorts.labels.with_columns(others=cohorts.other_users)], columns
+    )
 
 
 def _estimate(
@@ -49,3 +52,12 @@ def _estimate(
                 over_users[f"difference{end}"] - value, reach
             )
     return columns
+
+
+_BOTH = ("users", "others")
+ANALYSIS = Analysis(
+    None,
+    {name: Mean(name) for name in ("mean", "change")}
+    | {name: Mean(name, _BOTH) for name in ("gap", "gap_change")}
+    | {"explained": Summary(_BOTH, "explained"), "share": Summary()},
+)

@@ -1,74 +1,119 @@
-"""The segments that a model is confirmed to serve worse."""
+"""The segments that nobody named, and that a system is confirmed to serve worse."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from recaudit.auditing import shares
-from recaudit.auditing.scoreboard import Scoreboard
-from recaudit.statistics.arrays import Floats, divide
-from recaudit.statistics.intervals import gap_between
+from recaudit.analyses.base import Analysis
+from recaudit.analyses.gaps import gap_finding
+from recaudit.analyses.verdicts import claims_of
+from recaudit.evidence.observations import Observations
+from recaudit.findings.finding import Finding
+from recaudit.findings.publishing import P_VALUE, PEOPLE, Mean, Relative
+from recaudit.findings.results import Results
+from recaudit.groups.groupings import IDENTITY
+from recaudit.groups.traits import Condition, as_group
+from recaudit.statistics.arrays import divide
+from recaudit.statistics.cohorts import linearised
 from recaudit.statistics.multiplicity import holm
-from recaudit.statistics.segment_search import Candidate, SegmentSearch
+from recaudit.statistics.segment_search import Candidate, SegmentSearch, as_grouping
 
-_FIGURES = ("mean", "others_mean", "gap", "gap_low", "gap_high", "relative_gap", "p_adjusted")
+CONDITIONS = pl.List(
+    pl.Struct({"column": pl.String, "value": pl.String, "low": pl.Float64, "high": pl.Float64})
+)
+_GAPS = [f"{name}{end}" for name in ("gap", "relative_gap") for end in ("", "_low", "_high")]
 _SCHEMA = pl.Schema(
-    dict.fromkeys(["model", "metric", "segment"], pl.String)
-    | dict.fromkeys(["users", "confirming_users"], pl.Int64)
-    | dict.fromkeys(_FIGURES, pl.Float64)
+    dict.fromkeys(["model", "metric", "basis", "segment"], pl.String)
+    | dict.fromkeys(["users", "confirming_users", "others"], pl.Int64)
+    | dict.fromkeys(["mean", "others_mean", *_GAPS, "p_adjusted"], pl.Float64)
+    | {name: IDENTITY[name] for name in ("_kind", "_columns", "_values")}
+    | {"_conditions": CONDITIONS}
 )
 
 
-def segments(board: Scoreboard, models: pl.DataFrame) -> pl.DataFrame:
-    """The search goes by item NDCG. A segment is told by the primary metric if that shows it
-    too."""
-    evidence, settings, primary = board.evidence, board.evidence.settings, board.claims[0]
-    search = SegmentSearch(
-        evidence.traits if settings.segments else (),
-        len(evidence.users),
-        settings.min_users,
-        settings.seed,
-    )
+def segment_of(row: Mapping[str, Any]) -> list[Condition]:
+    return [Condition(**one) for one in row["_conditions"]]
+
+
+def segments(observed: Observations, share: float) -> pl.DataFrame:
+    """The search goes by the primary metric's checks, if it has any: for lists, by item NDCG."""
+    settings, primary = observed.setup.audit, claims_of(observed)[0]
+    search = SegmentSearch(observed.people, settings.min_users, settings.seed)
     deciding = list(primary.checks) or [primary.column]
+    bottom = observed.denominators.get(deciding[0])
+    denominators = {} if bottom is None else {0: bottom}
     tested: list[tuple[int, Candidate, float]] = []
-    for at in range(len(models)):
-        values = board.values[:, deciding, at] * board.signs[0]
+    for system in range(len(observed.systems) if observed.people.traits else 0):
+        values = observed.values[:, deciding, system] * observed.signs[0]
         earlier: list[Candidate] = []
-        for candidate in search.candidates(values[:, 0]):
-            tested.append((at, candidate, p := search.p_value(values, candidate, earlier)))
-            earlier += [candidate] * (p <= settings.alpha)
-    rows = []
-    for (at, candidate, _), p in zip(
-        tested, holm(np.array([one[2] for one in tested])) / shares.SEGMENTS, strict=True
-    ):
-        if p <= settings.alpha:
-            members, own = candidate.members, board.values[:, :1, at] * board.signs[0]
-            column = (
-                0
-                if search.lower(own, members, np.ones_like(members)) <= settings.alpha / 2
-                else deciding[0]
-            )
-            values = board.values[:, column, at]
-            counted = search.confirming & ~np.isnan(values)
-            sizes = (members & ~np.isnan(values)).sum(), (members & counted).sum()
-            figures = _figures(values[counted & members], values[counted & ~members])
-            rows.append(
-                (models["model"][at], board.columns[column], candidate.text, *sizes, *figures, p)
-            )
-    return (
-        pl.DataFrame(rows, _SCHEMA, orient="row")
-        .fill_nan(None)
-        .join(models, "model", maintain_order="left")
-    )
-
-
-def _figures(inside: Floats, outside: Floats) -> list[float]:
-    gap, scale = gap_between(inside[:, None], outside[:, None])
-    value, low, high = ((scale.width * one).item() for one in (gap.value, *gap.interval()))
-    return [
-        inside.mean(),
-        outside.mean(),
-        value,
-        low,
-        high,
-        float(divide(value, abs(outside.mean()))),
+        for candidate in search.candidates(linearised(values[:, 0], bottom)):
+            p = search.p_value(values, candidate, earlier, denominators)
+            tested.append((system, candidate, p))
+            if p <= settings.alpha:
+                earlier.append(candidate)
+    adjusted = holm(np.array([p for *_, p in tested])) / share
+    rows = [
+        _row(observed, search, system, candidate, deciding[0]) | {"p_adjusted": p}
+        for (system, candidate, _), p in zip(tested, adjusted, strict=True)
+        if p <= settings.alpha
     ]
+    table = pl.DataFrame(rows, _SCHEMA).fill_nan(None)
+    return table.join(observed.systems, "model", maintain_order="left")
+
+
+def _row(
+    observed: Observations, search: SegmentSearch, system: int, candidate: Candidate, deciding: int
+) -> dict[str, Any]:
+    """In the primary metric if that shows it too."""
+    members, column = candidate.members, 0
+    own = observed.values[:, :1, system] * observed.signs[0]
+    if (
+        deciding
+        and search.lower(own, members, np.ones_like(members), {}) > observed.setup.audit.alpha / 2
+    ):
+        column = deciding
+    values, bottom = observed.values[:, column, system, None], observed.denominators.get(column)
+    present = ~np.isnan(values[:, 0])
+    rows = np.flatnonzero(search.confirming & present)
+    gap, scale = search.contrast(values, members, rows, {} if bottom is None else {0: bottom})
+    mean, others_mean = (
+        (scale.low + scale.width * side.mean)[0, 0] for side in (gap.group, gap.others)
+    )
+    gaps = np.array([(scale.width * one)[0, 0] for one in (gap.value, *gap.interval())])
+    group, name = as_group(candidate.segment), observed.columns[column]
+    return {
+        "model": observed.systems["model"][system],
+        "metric": name,
+        "basis": observed.measures[name].basis,
+        "segment": as_grouping(candidate.segment, members).groups[0],
+        "users": (members & present).sum(),
+        "confirming_users": int(gap.group.users[0, 0]),
+        "others": int(gap.others.users[0, 0]),
+        "mean": mean,
+        "others_mean": others_mean,
+        **dict(zip(_GAPS, [*gaps, *divide(gaps, abs(others_mean))], strict=True)),
+        "_kind": group.kind,
+        "_columns": group.columns,
+        "_values": group.values,
+        "_conditions": list(map(asdict, candidate.segment)),
+    }
+
+
+def findings(results: Results) -> Iterator[Finding]:
+    for row in results.rows("segments"):
+        subject = (row["model"],) if results.has_lists else tuple(results.setup.subjects)
+        details = {"confirming_users": row.count("confirming_users")}
+        yield gap_finding("segments", subject, row, verdict="worse", details=details)
+
+
+_GAP = Mean("gap", ("confirming_users", "others"))
+ANALYSIS = Analysis(
+    segments,
+    dict.fromkeys(["mean", "others_mean", "gap"], _GAP)
+    | {"relative_gap": Relative("gap", "others_mean")}
+    | {"confirming_users": PEOPLE, "p_adjusted": P_VALUE},
+    findings,
+)

@@ -66,6 +66,11 @@ class Study(DataSettings):
     )
     search: bool = setting(False, "Tune every model that defines a space to search.")
     tuning: Tuning = setting(Tuning(), "How a search runs.")
+    subject: str | None = setting(
+        None,
+        "The system that the findings are about, or `all` to pool them. Default: the release's "
+        "candidate, or else the first supplied lists, or else the trained models pooled.",
+    )
     release: Release | None = setting(None, "The two models that the target `check` compares.")
     representation: Representation | None = setting(
         None, "Retrain a model as a group's share of the training rows goes from none to all."
@@ -138,6 +143,13 @@ class Study(DataSettings):
                 f"{place}: unknown model {model!r}; {hint}\nRecBole's models are variants such as "
                 '{model: "recbole:BPR"}.'
             )
+
+    @staticmethod
+    def on_record(config: dict[str, Any]) -> dict[str, Any]:
+        """The config without the keys that only say where and whether jobs run."""
+        return {
+            k: one for k, one in config.items() if k not in ("device", "jobs_per_gpu", "keep_runs")
+        }
 
     def variant(self, name: str) -> Variant:
         return self.variants.get(name) or Variant(model=name)

@@ -45,12 +45,12 @@ class RerankRecord:
     chosen: dict[str, str]
 
 
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
     for library in filter(sys.modules.__contains__, _LIBRARIES):
         with suppress(metadata.PackageNotFoundError):  # run from a source tree
-            versions[library] = metadata.version(library)
-    return versions
+            found[library] = metadata.version(library)
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +64,7 @@ class Record:
     settings: dict[str, Any] = field(default_factory=dict)
     evaluation: dict[str, Any]
     data_checksum: str
-    versions: dict[str, str] = field(default_factory=_versions)
+    versions: dict[str, str] = field(default_factory=versions)
     device: str = "cpu"
     seconds: float
     health: Health | None = None

@@ -6,6 +6,7 @@ import polars as pl
 
 from recaudit.core.files import atomic
 
+INTERNAL = pl.selectors.starts_with("_")  # the columns that users do not get
 # Spreadsheets run a cell that starts like this as a formula; a leading quote keeps it text.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 

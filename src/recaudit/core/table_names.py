@@ -1,25 +1,4 @@
-"""The summary tables. Each is `results/NAME.parquet`, and docs/outputs.md has its columns."""
+"""The tables that no analysis makes. The others are named in `analyses/registry.py`."""
 
-# What every audit makes, in the order in which `recaudit.audit` returns them.
-AUDITED = (
-    "overall",
-    "groups",
-    "disparity",
-    "comparisons",
-    "families",
-    "notions",
-    "popularity",
-    "profiles",
-    "health",
-    "findings",
-    "causes",
-    "segments",
-    "providers",
-    "metrics",
-)
-DATA = "data"
-# These exist where the study asks for them.
-REMEDIES = ("mitigation", "remedies")
-CHANGES = "changes"
-TRIALS = "trials"
-REPRESENTATION = "representation"
+DATA = "data"  # what was read and left out
+TRAINING = "training"  # every run's epochs, for the report alone

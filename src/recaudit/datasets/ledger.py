@@ -1,6 +1,7 @@
 """The record of each user's rows: how many were read, merged or dropped, and why."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,16 @@ from recaudit.reading.ids import Ids, Places
 SCHEMA = pl.Schema(
     {"user_id": pl.String(), "stage": pl.String(), "reason": pl.String(), "rows": pl.Int64()}
 )
+
+
+class Reason(StrEnum):
+    """The reasons that later stages look for. Any other is only printed."""
+
+    NO_HISTORY = "evaluated with no training rows"
+    NO_LIST = "no list"
+    UNKNOWN_ITEMS = "listed items that the dataset lacks"
+    UNKNOWN_USERS = "rows of users whom the dataset lacks"
+    SEEN_BEFORE = "repeats an item from before the cut-off"
 
 
 class Posting(NamedTuple):
@@ -37,7 +48,7 @@ class Ledger:
         """`whom` and `rows` have a value for every user."""
         users = np.flatnonzero(whom).astype(np.int32)
         if len(users) or unowned:
-            self.postings.append(Posting(stage, reason, users, rows[users], unowned))
+            self.postings.append(Posting(stage, str(reason), users, rows[users], unowned))
 
     def remark(self, stage: str, reason: str, rows: int) -> None:
         self.post(stage, reason, np.zeros(0), np.zeros(0, int), rows)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from recaudit.datasets.events import EventReader, Events
-from recaudit.datasets.ledger import Ledger
+from recaudit.datasets.ledger import Ledger, Reason
 from recaudit.datasets.settings import Splitting
 from recaudit.errors import InputError
 from recaudit.reading.values import PARTS
@@ -71,7 +71,7 @@ def merge(
             _refuse_shared_pairs(several.filter(moved.any().over("pair"), "wanted"), events, source)
     for reason, which in {
         "repeats a user and item": ~pl.col("kept") & ~moved,
-        "repeats an item from before the cut-off": moved,
+        Reason.SEEN_BEFORE: moved,
     }.items():
         book.count("merged", reason, several.filter(which)["user"].to_numpy())
     best, rows = several.filter("kept"), rows.drop("line", "source").filter(first)

@@ -1,6 +1,6 @@
 """What was read, merged, filtered and left unevaluated, per group."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,10 @@ import polars as pl
 from recaudit.core.group_names import ALL, POOLED, UNKNOWN
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.item_facts import KINDS, Labelling
-from recaudit.datasets.ledger import Ledger
+from recaudit.datasets.ledger import Ledger, Reason
 from recaudit.errors import InputError
-from recaudit.groups.groupings import Grouping
+from recaudit.groups.group import EVERYONE, Group
+from recaudit.groups.groupings import IDENTITY, Grouping
 from recaudit.groups.spellings import look_alikes
 
 STAGES = pl.Enum([
@@ -19,43 +20,54 @@ STAGES = pl.Enum([
     "warning", "noted", "pooled", "skipped", "unsearched",
 ])  # fmt: skip
 SCHEMA = pl.Schema(
-    dict.fromkeys(["grouping", "group", "stage", "reason"], pl.String())
-    | dict.fromkeys(["rows", "users"], pl.Int64())
+    IDENTITY
+    | {"stage": pl.String(), "reason": pl.String(), "rows": pl.Int64(), "users": pl.Int64()}
     | {"model": pl.String()}
 )
+_GROUP = IDENTITY.names()
 
 
 class Remark(NamedTuple):
-    """A count of users with no count of rows."""
+    """A count of users with no count of rows. `about` is a whole grouping if it has no values."""
 
-    grouping: str
-    group: str
     stage: str
     reason: str
     users: int
+    about: Group = EVERYONE
 
 
 def remarks(rows: Iterable[Remark]) -> pl.DataFrame:
-    return pl.DataFrame([(*row[:4], None, row.users, None) for row in rows], SCHEMA, orient="row")
+    names = {"unknown": UNKNOWN, "pooled": POOLED}
+    lines = [
+        (
+            *(" x ".join(about.columns) or ALL, names.get(about.kind, ALL)),
+            *(about.kind, about.columns, about.values),
+            *(stage, reason, None, users, None),
+        )
+        for stage, reason, users, about in rows
+    ]
+    return pl.DataFrame(lines, SCHEMA, orient="row")
 
 
 def tally(book: Ledger, groupings: Sequence[Grouping], model: str | None = None) -> pl.DataFrame:
     """Sum the postings, in all and by group. `users` counts those with such a row."""
-    lines = [
-        (ALL, ALL, stage, reason, int(rows.sum()) + unowned, len(users), model)
+    lines: list[tuple] = [
+        (ALL, ALL, "everyone", (), (), stage, reason, int(rows.sum()) + unowned, len(users), model)
         for stage, reason, users, rows, unowned in book.postings
     ]
     for grouping in groupings:
         by_group = []
         for stage, reason, users, rows, _ in book.postings:
-            codes = grouping.codes[users]
+            codes = grouping.codes if len(users) == len(grouping.codes) else grouping.codes[users]
             counts, sums = np.bincount(codes), np.bincount(codes, rows)
             by_group += [
-                (at, stage, reason, int(sums[at]), int(counts[at]))
+                (at, str(stage), str(reason), int(sums[at]), int(counts[at]))
                 for at in counts.nonzero()[0].tolist()
             ]
-        by_group.sort(key=lambda line: line[0])
-        lines += [(grouping.name, grouping.groups[line[0]], *line[1:], model) for line in by_group]
+        for at, *counted in sorted(by_group, key=lambda line: line[0]):
+            group = grouping.definitions[at]
+            identity = grouping.name, grouping.groups[at], group.kind, group.columns, group.values
+            lines.append((*identity, *counted, model))
     return pl.DataFrame(lines, SCHEMA, orient="row")
 
 
@@ -70,7 +82,7 @@ def evaluation_ledger(
     book.post("evaluated", "has test rows", tested, size)
     book.post("unevaluated", "no test row" if fixed else "too few rows to split", ~tested, size)
     if first.train.nnz:
-        book.post("noted", "evaluated with no training rows", new, size)
+        book.post("noted", Reason.NO_HISTORY, new, size)
         whole = "has every item, so only held-out items can be recommended"
         book.post("noted", whole, size == len(first.items), size)
     for kind in KINDS:
@@ -87,9 +99,7 @@ def completed(parts: Sequence[pl.DataFrame], dataset: str, min_users: int | None
     if min_users:
         table = _pooled(table, min_users)
     table = pl.concat([table, remarks(_look_alikes(table))])
-    first_seen = [
-        pl.col("index").min().over(keys) for keys in (["grouping"], ["grouping", "group"])
-    ]
+    first_seen = [pl.col("index").min().over(keys) for keys in ("_columns", _GROUP)]
     return (
         table.with_row_index()
         .sort(*first_seen, pl.col("stage").cast(STAGES), "index")
@@ -99,41 +109,47 @@ def completed(parts: Sequence[pl.DataFrame], dataset: str, min_users: int | None
 
 def _pooled(table: pl.DataFrame, min_users: int) -> pl.DataFrame:
     def users(stage: str) -> pl.Expr:
-        return pl.col("users").filter(pl.col("stage") == stage).sum().over("grouping", "group")
+        return pl.col("users").filter(pl.col("stage") == stage).sum().over(_GROUP)
 
-    grouped = (pl.col("grouping") != ALL) & (pl.col("group") != ALL)
-    small = grouped & (pl.col("group") != UNKNOWN) & (users("read") < min_users)
+    has_values = pl.col("_values").list.len() > 0
+    table = table.with_columns(small=has_values & (users("read") < min_users))
     counts = (
-        table.filter(small & (pl.col("stage") == "read"))
-        .group_by("grouping", maintain_order=True)
+        table.filter("small", stage="read")
+        .group_by("_columns", maintain_order=True)
         .agg(pl.len(), pl.col("users").sum())
     )
-    reason = "{} of under {} users, whose values are not shown"
     notes = [
         Remark(
-            name, POOLED, "pooled", reason.format(f"{n:,} group{'s' * (n > 1)}", min_users), total
+            "pooled",
+            f"{groups:,} {'group' if groups == 1 else 'groups'} of under {min_users} users, whose "
+            "values are not shown",
+            total,
+            Group("pooled", tuple(columns)),
         )
-        for name, n, total in counts.iter_rows()
+        for columns, groups, total in counts.iter_rows()
     ]
-    keys = ["grouping", "group", "stage", "reason", "model"]
-    rows = pl.when(pl.col("rows").count() > 0).then(pl.col("rows").sum())
-    table = table.with_columns(small=small).sort("small", maintain_order=True)
-    table = table.with_columns(group=pl.when("small").then(pl.lit(POOLED)).otherwise("group"))
-    table = table.group_by(keys, maintain_order=True).agg(rows, pl.col("users").sum())
-    few = grouped & ((users("read") < min_users) | users("evaluated").is_between(1, min_users - 1))
-    return pl.concat(
-        [table.with_columns(rows=pl.when(~few).then("rows")).select(SCHEMA.names()), remarks(notes)]
+    pool = {"group": POOLED, "_kind": "pooled", "_values": []}
+    table = table.sort("small", maintain_order=True).with_columns(
+        pl.when("small").then(pl.lit(value, SCHEMA[name])).otherwise(name).alias(name)
+        for name, value in pool.items()
     )
+    rows = pl.when(pl.col("rows").count() > 0).then(pl.col("rows").sum())
+    table = table.group_by([*_GROUP, "stage", "reason", "model"], maintain_order=True).agg(
+        rows, pl.col("users").sum()
+    )
+    few = (users("read") < min_users) | users("evaluated").is_between(1, min_users - 1)
+    table = table.with_columns(rows=pl.when(~few | (pl.col("_kind") == "everyone")).then("rows"))
+    return pl.concat([table.select(SCHEMA.names()), remarks(notes)])
 
 
-def _look_alikes(table: pl.DataFrame) -> Iterable[Remark]:
-    read = table.filter(~pl.col("grouping").str.contains(" x "), stage="read")
+def _look_alikes(table: pl.DataFrame) -> Iterator[Remark]:
+    read = table.filter(pl.col("_values").list.len() == 1, stage="read")
     for (name,), rows in read.partition_by("grouping", as_dict=True).items():
         for groups in look_alikes(rows["group"].to_list()):
             merged = f"values: {{{name}: {{{groups[0]}: [{', '.join(groups[1:])}]}}}}"
             reason = f"{name} has the look-alike values {', '.join(groups)}; `{merged}` merges them"
             users = rows.filter(pl.col("group").is_in(groups))["users"].sum()
-            yield Remark(ALL, ALL, "warning", reason, int(users))
+            yield Remark("warning", reason, int(users))
 
 
 def refuse_lacking(table: pl.DataFrame, chosen: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ import polars as pl
 from recaudit.core.group_names import UNKNOWN
 from recaudit.groups import spellings
 from recaudit.groups.attributes import Attribute
+from recaudit.groups.group import Group
 from recaudit.groups.groupings import Grouping
 from recaudit.groups.settings import DEFAULT_MISSING, GroupSettings, for_column
 from recaudit.reading import times
@@ -45,15 +46,17 @@ def bin_labels(edges: Sequence[Any]) -> list[str]:
     return [f"<{edges[0]:.15g}", *inner, f"{edges[-1]:.15g}+"]
 
 
+def as_number(edge: Any) -> float:
+    if isinstance(edge, date):
+        return datetime(*edge.timetuple()[:3], tzinfo=UTC).timestamp()
+    return float(edge)
+
+
 def binned(
     name: str, numbers: np.ndarray, edges: Sequence[Any], labels: Sequence[str] = ()
 ) -> Grouping:
     """NaN is unknown. Dates are seconds since 1970."""
-    points = [
-        datetime(*edge.timetuple()[:3], tzinfo=UTC).timestamp() if isinstance(edge, date) else edge
-        for edge in edges
-    ]
-    codes = np.searchsorted(points, numbers, side="right").astype(np.int32)
+    codes = np.searchsorted(list(map(as_number, edges)), numbers, side="right").astype(np.int32)
     codes[np.isnan(numbers)] = len(edges) + 1
     return Grouping(name, [*(labels or bin_labels(edges)), UNKNOWN], codes, numbers)
 
@@ -195,8 +198,10 @@ def intersect(name: str, columns: Sequence[Grouping]) -> Grouping:
     occupied = pl.Series(cells).unique().sort().to_numpy()
     codes = np.full(len(known), len(occupied), np.int32)
     codes[known] = np.searchsorted(occupied, cells)
-    names = [
-        " x ".join(column.groups[at] for column, at in zip(columns, cell, strict=True))
+    values = [
+        tuple(column.groups[at] for column, at in zip(columns, cell, strict=True))
         for cell in zip(*np.unravel_index(occupied, shape), strict=True)
     ]
-    return Grouping(name, [*names, UNKNOWN], codes)
+    titles = tuple(column.name for column in columns)
+    defined = [*(Group("named", titles, one) for one in values), Group("unknown", titles)]
+    return Grouping(name, [*map(" x ".join, values), UNKNOWN], codes, defined=defined)

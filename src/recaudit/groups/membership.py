@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from recaudit.core.group_names import ALL, UNKNOWN
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.settings import UserFile
 from recaudit.errors import InputError
@@ -14,7 +13,9 @@ from recaudit.groups.accounting import Remark
 from recaudit.groups.attributes import Attributes
 from recaudit.groups.behaviour import behaviour
 from recaudit.groups.binning import Classified, ages, classify, intersect
+from recaudit.groups.group import Group
 from recaudit.groups.groupings import Grouping
+from recaudit.groups.people import People
 from recaudit.groups.settings import BEHAVIOURS, GroupSettings, for_column, same_columns
 from recaudit.groups.traits import Trait, as_trait, trait_of
 from recaudit.reading.ids import Ids
@@ -34,8 +35,7 @@ class UserSources:
 
 @dataclass(frozen=True)
 class Assigned:
-    groupings: list[Grouping]  # over all users who were read, to show whom the filters fall on
-    traits: list[Trait]
+    people: People  # all users who were read, to show whom the filters fall on
     remarks: list[Remark]
 
 
@@ -64,11 +64,12 @@ def assign(
     behaviours = BEHAVIOURS if holdout and holdout.train.nnz else ()
     columns |= {n: derived(n) for n in names if n not in columns and column_key(n) in behaviours}
     wanted = {n: parts for n, parts in settings.groupings.items() if set(parts) <= columns.keys()}
-    remarks = [Remark(ALL, ALL, "noted", why, count) for why, count in found.notes.items() if count]
+    remarks = [Remark("noted", why, count) for why, count in found.notes.items() if count]
     for name, parts in settings.groupings.items():
         if name not in wanted:
             absent = next(part for part in parts if part not in columns)
-            remarks.append(Remark(name, ALL, "skipped", f"no column {absent!r}", len(kept)))
+            whole = Group("named", parts)
+            remarks.append(Remark("skipped", f"no column {absent!r}", len(kept), whole))
     if not wanted:
         if settings.chosen or not behaviours:
             files = "; ".join(f"{one.table.path} has {one.header}" for one in found.readers)
@@ -89,7 +90,7 @@ def assign(
         if len(parts) == 1:
             remarks += _unknowns(grouping, columns[parts[0]], kept)
     if not with_traits:
-        return Assigned(groupings, [], remarks)
+        return Assigned(People(groupings), remarks)
 
     traits: dict[str, Trait | str] = {
         name: as_trait(one.grouping, for_column(settings.bins, name))
@@ -106,11 +107,12 @@ def assign(
         usable[_MOST_TRAITS:], f"only the first {_MOST_TRAITS} columns are searched"
     )
     remarks += [
-        Remark(ALL, ALL, "unsearched", f"column {name!r}: {why}", len(kept))
+        Remark("unsearched", f"column {name!r}: {why}", len(kept))
         for name, why in traits.items()
         if isinstance(why, str)
     ]
-    return Assigned(groupings, [one for one in traits.values() if isinstance(one, Trait)], remarks)
+    searched = [one for one in traits.values() if isinstance(one, Trait)]
+    return Assigned(People(groupings, searched), remarks)
 
 
 def _read(
@@ -167,7 +169,7 @@ def _unknowns(grouping: Grouping, column: Classified, kept: np.ndarray) -> list[
         counts[reason] = before - left.sum()
     counts["no value"] = left.sum()
     return [
-        Remark(grouping.name, UNKNOWN, "unknown", why, int(n))
+        Remark("unknown", why, int(n), Group("unknown", grouping.columns))
         for why, n in sorted(counts.items())
         if n
     ]

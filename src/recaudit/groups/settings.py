@@ -76,6 +76,8 @@ class GroupSettings(Strict):
 
     def __post_init__(self) -> None:
         """Edges and limits for one column leave the other columns' defaults in place."""
+        if len(self.groupings) < len(set(map(columns_of, self.groups))):
+            raise ValueError("groups: a column's name reads as another's intersection; rename it")
         object.__setattr__(self, "bins", _BINS | self.bins)
         object.__setattr__(self, "ranges", _RANGES | self.ranges)
 

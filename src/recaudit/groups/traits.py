@@ -1,11 +1,9 @@
 """Every usable column of the users in a few levels, for the search for segments."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
-from pathlib import Path
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ import polars as pl
 from recaudit.errors import InputError
 from recaudit.groups.attributes import Attribute
 from recaudit.groups.binning import binned, classify, numbers_of, present
+from recaudit.groups.group import Group
 from recaudit.groups.groupings import Grouping
 from recaudit.groups.settings import GroupSettings, for_column
 from recaudit.reading.settings import column_key
@@ -30,10 +29,45 @@ class Trait:
 
     def only(self, rows: np.ndarray) -> "Trait":
         """For these users, with all of its levels."""
-        return Trait(
-            Grouping(self.grouping.name, self.grouping.groups, self.grouping.codes[rows]),
-            self.edges,
+        whole = self.grouping
+        numbers = None if whole.numbers is None else whole.numbers[rows]
+        return Trait(replace(whole, codes=whole.codes[rows], numbers=numbers), self.edges)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One level of a trait, or a range of its numbers. Dates are seconds since 1970."""
+
+    column: str
+    value: str  # for people to read
+    low: float | None = None
+    high: float | None = None
+
+    def met_by(self, traits: Sequence[Trait], users: int) -> np.ndarray:
+        """The traits may be those of other users, whose ranges have other edges."""
+        found = next((one.grouping for one in traits if one.grouping.name == self.column), None)
+        if found is None:
+            return np.zeros(users, bool)
+        if self.low is None and self.high is None:
+            return np.array([level == self.value for level in found.groups])[found.codes]
+        numbers = found.numbers
+        if numbers is None:  # few enough numbers to be levels
+            numbers = pl.Series(found.groups).cast(pl.Float64, strict=False).to_numpy()[found.codes]
+        low, high = (
+            (-np.inf if self.low is None else self.low),
+            (np.inf if self.high is None else self.high),
         )
+        return np.asarray((numbers >= low) & (numbers < high))
+
+
+def members_of(segment: Sequence[Condition], traits: Sequence[Trait], users: int) -> np.ndarray:
+    return np.asarray(np.logical_and.reduce([one.met_by(traits, users) for one in segment]))
+
+
+def as_group(segment: Sequence[Condition]) -> Group:
+    return Group(
+        "segment", tuple(one.column for one in segment), tuple(one.value for one in segment)
+    )
 
 
 def trait_of(
@@ -92,25 +126,3 @@ def _round_edges(numbers: np.ndarray) -> tuple[float, ...]:
     edges = {round(float(cut), digits) for cut in cuts}
     above = numbers[numbers > numbers.min()].min()
     return tuple(sorted(edge for edge in edges if edge > numbers.min())) or (float(above),)
-
-
-def write_traits(traits: Sequence[Trait], path: Path) -> None:
-    """As each user's level in each trait. The levels' names are in the file's metadata."""
-    levels = [(one.grouping.name, list(one.grouping.groups), one.edges) for one in traits]
-    codes = pl.DataFrame({str(at): one.grouping.codes for at, one in enumerate(traits)})
-    codes.write_parquet(
-        path, compression_level=1, metadata={"levels": json.dumps(levels, default=str)}
-    )
-
-
-def read_traits(path: Path) -> list[Trait]:
-    codes = pl.read_parquet(path, glob=False)
-    with path.open("rb") as file:
-        levels = json.loads(pl.read_parquet_metadata(file)["levels"])
-    return [
-        Trait(
-            Grouping(name, groups, codes[:, at].to_numpy()),
-            tuple(date.fromisoformat(edge) if isinstance(edge, str) else edge for edge in edges),
-        )
-        for at, (name, groups, edges) in enumerate(levels)
-    ]

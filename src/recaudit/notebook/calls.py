@@ -1,17 +1,24 @@
 """The three functions that users call."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from recaudit.auditing import measured, whole_audit
+import polars as pl
+from pydantic_core import to_jsonable_python
+
+from recaudit.api import analyse
 from recaudit.config.problems import validated
-from recaudit.core.table_names import CHANGES, DATA
-from recaudit.datasets.settings import OutcomeFile
+from recaudit.core.table_names import DATA
+from recaudit.datasets.settings import Filters, OutcomeFile
+from recaudit.evidence import inputs
+from recaudit.evidence.observations import Observations
+from recaudit.evidence.outcomes import observe_outcomes
+from recaudit.evidence.setup import Setup
 from recaudit.groups.accounting import refuse_lacking
 from recaudit.groups.membership import UserSources
-from recaudit.notebook.frames import Frame, Naming, gather, group_settings
-from recaudit.notebook.outcome import Audit, Check
-from recaudit.render.context import Context
+from recaudit.groups.settings import GroupSettings
+from recaudit.notebook.frames import Frame, Naming, group_settings, observe
+from recaudit.notebook.results import Audit, Check
 from recaudit.statistics.settings import AuditSettings, Release
 
 Groups = Sequence[str | Sequence[str]] | str | None
@@ -38,6 +45,7 @@ def audit(
     repeats: bool = False,
     families: Mapping[str, str] | None = None,
     settings: AuditSettings | Mapping[str, Any] | None = None,
+    subject: str | None = None,
     release: Mapping[str, Any] | None = None,
     dataset: str = "data",
 ) -> Audit:
@@ -67,25 +75,44 @@ def audit(
         missing=missing,
         max_groups=max_groups,
     )
-    wanted = None if release is None else validated(Release, release, "release")
-    evidence, data, context = gather(
-        dataset,
+    setup = Setup(
+        dataset=dataset,
+        audit=_audit_settings(settings),
+        subject=subject,
+        release=None if release is None else validated(Release, release, "release"),
+        filters=validated(Filters, {"min_rating": min_rating}),
+        repeats=repeats,
+    )
+    frames = {"held_out": held_out, "train": train, "valid": valid, "users": users, "items": items}
+    observations, data = observe(
+        setup,
         lists,
-        {"held_out": held_out, "train": train, "valid": valid, "users": users, "items": items},
+        frames,
         Naming.of(columns),
         k=k,
         metrics=metrics,
         grouping=grouping,
-        min_rating=min_rating,
-        repeats=repeats,
         families=families or {},
-        settings=validated(AuditSettings, settings or {}, "settings"),
     )
+    by_system = lists if isinstance(lists, Mapping) else {"": lists}
+    frames |= {f"lists {name}".strip(): frame for name, frame in by_system.items()}
+    return _audited(observations, data, grouping, frames)
+
+
+def _audit_settings(settings: AuditSettings | Mapping[str, Any] | None) -> AuditSettings:
+    return validated(AuditSettings, settings or {}, "settings").for_data(public=False)
+
+
+def _audited(
+    observations: Iterable[Observations],
+    data: pl.DataFrame,
+    grouping: GroupSettings,
+    frames: Mapping[str, Frame | None],
+) -> Audit:
     refuse_lacking(data, grouping.chosen)
-    tables = whole_audit.audit(evidence) | {DATA: data}
-    return Audit.of(
-        dataset, tables | (whole_audit.check_release(evidence, wanted) if wanted else {}), context
-    )
+    described = [inputs.of_frame(name, one) for name, one in frames.items() if one is not None]
+    results = analyse(observations, {DATA: data}, described)
+    return Audit(results, to_jsonable_python(results.setup) | to_jsonable_python(grouping))
 
 
 def check(
@@ -113,7 +140,7 @@ def check(
     found = audit(
         {"baseline": baseline, "candidate": candidate}, held_out, users, release=release, **options
     )
-    return Check(found, found.tables[CHANGES])
+    return Check(found)
 
 
 def audit_outcomes(
@@ -137,10 +164,9 @@ def audit_outcomes(
         "measures": [measures] if isinstance(measures, str) else measures,
         "lower_is_better": lower_is_better,
     }
-    audited = validated(AuditSettings, settings or {}, "settings")
-    people = UserSources(naming.users(users), users)
-    tables = measured.audit_outcomes(
-        dataset, naming.table(OutcomeFile, "outcomes", **named), outcomes, people, chosen, audited
+    setup = Setup(dataset=dataset, audit=_audit_settings(settings))
+    table = naming.table(OutcomeFile, "outcomes", **named)
+    observed, data = observe_outcomes(
+        setup, table, outcomes, UserSources(naming.users(users), users), chosen
     )
-    refuse_lacking(tables[DATA], chosen.chosen)
-    return Audit.of(dataset, tables, Context(audited))
+    return _audited([observed], data, chosen, {"outcomes": outcomes, "users": users})

@@ -1,7 +1,7 @@
-"""From a user's frames to evidence, by the same functions as the workflow's steps."""
+"""From a user's frames to observations, by the same functions as the workflow's steps."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any, Self, TypeVar
 
@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 from pydantic import Field, PositiveInt
 
-from recaudit.auditing.evidence import Evidence, Replicate, Run
 from recaudit.config.problems import suggestion, validated
 from recaudit.core.roles import Role
 from recaudit.core.settings import field_names
@@ -17,9 +16,13 @@ from recaudit.datasets.events import EventReader
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.interactions import last_day, prepare
 from recaudit.datasets.item_facts import read_items
-from recaudit.datasets.settings import Filters, InteractionsFile, ItemFile, OwnLists, UserFile
+from recaudit.datasets.settings import InteractionsFile, ItemFile, OwnLists, UserFile
 from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
+from recaudit.evidence.lists import observe_lists
+from recaudit.evidence.observations import Observations
+from recaudit.evidence.runs import Replicate, Run, Runs
+from recaudit.evidence.setup import Setup
 from recaudit.groups import accounting
 from recaudit.groups.membership import UserSources, assign
 from recaudit.groups.settings import GroupSettings
@@ -31,8 +34,6 @@ from recaudit.metrics.own import own_metric
 from recaudit.metrics.scoring import lengths_for, score_users, sorted_by_data
 from recaudit.models.registry import BUILT_IN, Family
 from recaudit.reading.reader import Reader
-from recaudit.render.context import Context
-from recaudit.statistics.settings import AuditSettings
 
 Frame = Any  # a Polars or pandas frame; naming pandas here would import it
 T = TypeVar("T")
@@ -85,8 +86,8 @@ def group_settings(**given: Any) -> GroupSettings:
     )
 
 
-def gather(
-    dataset: str,
+def observe(
+    setup: Setup,
     lists: Frame | Mapping[str, Frame],
     frames: Mapping[str, Frame | None],
     naming: Naming,
@@ -94,23 +95,21 @@ def gather(
     k: int | Sequence[int] | None,
     metrics: Sequence[str | Callable[..., Any]] | None,
     grouping: GroupSettings,
-    min_rating: float | None,
-    repeats: bool,
     families: Mapping[str, str],
-    settings: AuditSettings,
-) -> tuple[Evidence, pl.DataFrame, Context]:
-    """With the table `data`, and what the report needs."""
+) -> tuple[Iterator[Observations], pl.DataFrame]:
+    """The observations at each k, and the table `data`. The lists give `setup` its roles."""
+    settings, filters, repeats = setup.audit, setup.filters, setup.repeats
     lengths: Any = Annotated[list[PositiveInt], Field(min_length=1)]
     ks = (
         None
         if k is None
         else list(dict.fromkeys(validated(lengths, np.atleast_1d(k).tolist(), "k")))
     )
-    chosen, filters = _metrics(metrics), validated(Filters, {"min_rating": min_rating})
+    chosen = _metrics(metrics)
     families = validated(dict[str, Family], families, "families")
     if frames["held_out"] is None:
         raise InputError("`held_out` must be a frame")
-    if min_rating is not None and not naming.keys.get("rating"):
+    if filters.min_rating is not None and not naming.keys.get("rating"):
         raise InputError("`min_rating` needs the column of ratings: pass columns={'rating': NAME}")
     parts = {"train": "train", "valid": "valid", "held_out": "test"}
     tables = [
@@ -132,13 +131,17 @@ def gather(
         naming.users(frames["users"]), frames["users"], *tables[-1][:2], last_day(book, None)
     )
     assigned = assign(people, book.users, kept, holdout, grouping, with_traits=settings.segments)
-    members = [one.only(kept) for one in assigned.groupings]
+    known = assigned.people.only(kept)
+    members = known.groupings
     items = (
         None
         if frames["items"] is None
         else read_items(naming.table(ItemFile, "items"), holdout.items, frames["items"])
     )
-    accounts = [accounting.tally(book, assigned.groupings), accounting.remarks(assigned.remarks)]
+    accounts = [
+        accounting.tally(book, assigned.people.groupings),
+        accounting.remarks(assigned.remarks),
+    ]
     accounts.append(
         accounting.tally(accounting.evaluation_ledger([holdout], items, fixed=True), members)
     )
@@ -150,28 +153,14 @@ def gather(
         top = TopLists(top.items[:, : max(scores.by_k)], top.names).only(evaluated)
         runs[name] = [Run(partial(_given, scores), partial(_given, top))]
         entry = BUILT_IN.get(name)
-        roles[name] = Role(
-            families.get(name) or (entry.family if entry else "other"),
-            not entry or entry.personalised,
-        )
+        roles[name] = Role(families.get(name) or (entry.family if entry else "other"))
         accounts.append(accounting.tally(faults, members, name))
     usable, skipped = sorted_by_data(chosen, holdout, items)
-    holdout = holdout.only(evaluated)
-    evidence = Evidence(
-        dataset,
-        holdout.users,
-        [Replicate(1, None, holdout)],
-        roles,
-        runs,
-        usable,
-        [one.only(evaluated) for one in members],
-        settings,
-        [trait.only(kept[evaluated]) for trait in assigned.traits],
-        items,
-        skipped_metrics=skipped,
-    )
-    context = Context(settings, roles, filters=filters, repeats=repeats, chose_k=bool(ks))
-    return evidence, accounting.completed(accounts, dataset, settings.withheld_under), context
+    replicate = Replicate(1, None, holdout.only(evaluated))
+    evidence = Runs([replicate], runs, usable, items, skipped_metrics=skipped)
+    setup = replace(setup, roles=roles, has_items=items is not None, chose_k=bool(ks))
+    data = accounting.completed(accounts, setup.dataset, settings.withheld_under)
+    return observe_lists(setup, known.only(evaluated), evidence), data
 
 
 def _given(value: T, *_: object) -> T:

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from recaudit.analyses.registry import ANALYSES, tables_of
 from recaudit.config.study import Study
-from recaudit.core import table_names
 from recaudit.core.roles import Remedy, Role
+from recaudit.core.settings import field_names
 from recaudit.core.trials import grid_size
 from recaudit.errors import InputError
+from recaudit.evidence.setup import Setup
 from recaudit.groups.settings import columns_of
 from recaudit.lists.settings import METHODS, Reranking
 from recaudit.metrics import registry as metric_registry
@@ -16,6 +18,7 @@ from recaudit.models import registry
 from recaudit.plan.model_settings import Resolved, resolve_settings
 from recaudit.plan.prerequisites import completed, plain_model
 from recaudit.plan.runs import Import, PlannedRun, Rerank, Search, Select, Train
+from recaudit.reading.settings import TableFile
 from recaudit.statistics.settings import AuditSettings
 
 
@@ -45,23 +48,12 @@ class Plan:
 
     @property
     def tables(self) -> list[str]:
-        """The summary tables that the study has."""
-        asked = {
-            **dict.fromkeys(table_names.REMEDIES, any(role.remedy for role in self.roles.values())),
-            table_names.CHANGES: self.study.release and self.runs,
-            table_names.TRIALS: self.searched,
-            table_names.REPRESENTATION: self.study.representation and self.runs,
-        }
-        return [
-            table_names.DATA,
-            *table_names.AUDITED,
-            *(name for name, there in asked.items() if there),
-        ]
+        """The tables that the analyses of any dataset make."""
+        made = {name for one in self.study.datasets for name in tables_of(self.setup(one))}
+        return [name for name in ANALYSES if name in made]
 
-    def datasets_with(self, table: str) -> list[str]:
-        if table in table_names.AUDITED:
-            return self.study.datasets
-        return self.study.ranked if table in self.tables else []
+    def datasets_with(self, offer: str) -> list[str]:
+        return [name for name in self.study.datasets if offer in self.setup(name).offers]
 
     @property
     def rebalanced_grouping(self) -> str:
@@ -76,9 +68,41 @@ class Plan:
         return {f"{seed}-fold-{n}": (seed, n) for seed in seeds for n in range(1, split.folds + 1)}
 
     def audit(self, dataset: str) -> AuditSettings:
-        settings = self.study.audit
-        by_default = "show" if self.study.is_public(dataset) else "withhold"
-        return replace(settings, small_groups=settings.small_groups or by_default)  # type: ignore[arg-type]
+        return self.study.audit.for_data(public=self.study.is_public(dataset))
+
+    def inputs(self, dataset: str) -> list[tuple[TableFile, list[str]]]:
+        """How to read each table that the dataset's audit rests on, and its columns of ids."""
+        tables = list(self.study.tables(dataset).values())
+        for run in self.runs.values() if dataset in self.study.ranked else ():
+            if isinstance(run.source, Import):
+                tables += filter(None, [run.source.lists, run.source.validation])
+        return [
+            (
+                TableFile(**{key: getattr(table, key) for key in field_names(TableFile)}),
+                [getattr(table, key) for key in ("user", "item") if hasattr(table, key)],
+            )
+            for table in tables
+        ]
+
+    def setup(self, dataset: str) -> Setup:
+        study = self.study
+        if dataset not in study.ranked:
+            return Setup(dataset=dataset, audit=self.audit(dataset))
+        supplied = {"trials": self.searched, "representation": study.representation}
+        return Setup(
+            dataset=dataset,
+            audit=self.audit(dataset),
+            roles=self.roles,
+            subject=study.subject,
+            release=study.release,
+            has_items=bool(study.items(dataset)),
+            supplied_tables=tuple(name for name, there in supplied.items() if there),
+            listed=study.models,
+            filters=study.filters(dataset),
+            split=None if study.interactions(dataset).part else study.split(dataset),
+            repeats=study.source(dataset).repeats,
+            chose_k=bool(study.k),
+        )
 
 
 def replicate_of(label: str) -> tuple[int, int | None]:
@@ -89,6 +113,8 @@ def replicate_of(label: str) -> tuple[int, int | None]:
 
 def compile_plan(study: Study, cache: Path) -> Plan:
     """`cache` keeps the answers of checking models' settings, which takes importing torch."""
+    if study.release and (unranked := sorted({*study.datasets} - {*study.ranked})):
+        raise InputError(f"release: the outcomes of {unranked[0]!r} hold nothing to compare")
     if not study.ranked:
         return Plan(study, {})
     study = completed(study)
@@ -170,6 +196,8 @@ def _reranked(
 
 def _check(plan: Plan) -> None:
     study = plan.study
+    for dataset in study.datasets:
+        plan.setup(dataset)
     for name in (study.release.baseline, study.release.candidate) if study.release else ():
         if name not in plan.runs:
             raise InputError(f"release: {name!r} has several strengths; give it one")

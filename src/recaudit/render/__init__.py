@@ -1,1 +1,1 @@
-"""The report page, its figures and its LaTeX tables."""
+"""Text, Markdown, JSON, the page, figures and LaTeX. They print a report, and work nothing out."""

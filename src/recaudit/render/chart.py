@@ -12,9 +12,9 @@ import altair as alt
 import polars as pl
 from altair.utils.schemapi import debug_mode
 
+from recaudit.findings.report import Report
 from recaudit.render import theme
 from recaudit.render.glossary import Term
-from recaudit.render.results import Results
 
 
 class Field(NamedTuple):
@@ -41,11 +41,11 @@ def estimate(name: str, title: str, format: str = ".4f") -> tuple[Field, ...]:
 @dataclass(frozen=True)
 class Chart:
     name: str
-    title: (
-        str  # may name {dataset}, {grouping}, {k}, {score}, {primary}, {at}, {measure} and {model}
-    )
+    # It may name {dataset}, {subject}, {grouping}, {k}, {score}, {primary}, {at}, {measure},
+    # {model}.
+    title: str
     note: str  # how to read it
-    view: Callable[[Results], pl.DataFrame]
+    view: Callable[[Report], pl.DataFrame]
     by: tuple[str, ...]  # the choices that pick its rows
     fields: tuple[Field, ...]  # of its tooltips and its table of numbers
     draw: Callable[[alt.Chart, pl.DataFrame], Any]  # gets the whole view, to size its labels
@@ -56,12 +56,12 @@ class Chart:
 
     def pick(self, view: pl.DataFrame, chosen: Mapping[str, Any]) -> pl.DataFrame:
         """The rows for one choice. `rowsOf` in report.js does the same in the browser."""
-        return view.filter(
-            pl.col(self.only) if self.only else True, **{key: chosen[key] for key in self.by}
-        )
+        wanted = [pl.col(key).eq_missing(chosen[key]) for key in self.by]
+        return view.filter(pl.col(self.only) if self.only else True, *wanted)
 
     def spec(self, view: pl.DataFrame) -> dict[str, Any]:
-        """Vega-Lite that reads the data set `rows` and the parameters `score` and `measure`."""
+        """Vega-Lite that reads the data set `rows`. An axis's title may name what the chart's
+        may."""
         with debug_mode(False):  # validation would take longer than drawing
             spec: dict[str, Any] = self.draw(alt.Chart(alt.NamedData("rows")), view).to_dict(
                 validate=False
@@ -71,7 +71,10 @@ class Chart:
 
 def signed(value: str, digits: str = "datum.digits") -> str:
     """A Vega expression for a number with its sign, and with none before a zero."""
-    return f"format({value}, (round({value} * pow(10, {digits})) ? '+.' : '.') + {digits} + 'f')"
+    return (
+        f"format({value}, (round({value} * pow(10, {digits})) ? '+.' : '.') + {digits} + "
+        "datum.style)"
+    )
 
 
 def label_width(labels: pl.Series, most: int = theme.LONGEST_LABEL) -> int:
@@ -90,7 +93,7 @@ def rows(field: str, **options: Any) -> alt.Y:
 
 def score_axis(before: str) -> alt.Axis:
     """An axis named after the chosen metric and k."""
-    return alt.Axis(title={"expr": f"'{before} ' + score"})  # type: ignore[arg-type]
+    return alt.Axis(title=f"{before} {{score}}")
 
 
 def looks(field: str, table: Mapping[str, theme.Look], shown: Iterable[str]) -> dict[str, Any]:

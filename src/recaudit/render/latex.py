@@ -7,8 +7,9 @@ from typing import NamedTuple
 import polars as pl
 
 from recaudit.core.spreadsheet import spreadsheet_safe
-from recaudit.render import glossary
-from recaudit.render.results import MARK, MARK_NOTE, MARKED, MEASURABLE, Results, file_names
+from recaudit.findings.report import Report
+from recaudit.render import glossary, views
+from recaudit.render.views import MARK, MARK_NOTE, MARKED, MEASURABLE, file_names
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -41,14 +42,14 @@ def escape(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", " ".join(text.split()).translate(_ESCAPES))
 
 
-def tables(results: Results) -> Iterator[tuple[str, bytes]]:
+def tables(report: Report) -> Iterator[tuple[str, bytes]]:
     """Yield each file's name and content."""
-    made = [_overall(results)]
-    for grouping, stem in file_names(results.groupings).items():
-        made += [_gaps(results, grouping, stem), _disparity(results, grouping, stem)]
+    made = [_overall(report)]
+    for grouping, stem in file_names(report.groupings).items():
+        made += [_gaps(report, grouping, stem), _disparity(report, grouping, stem)]
     for table in made:
         if not table.numbers.is_empty():
-            yield from files(table, results.dataset)
+            yield from files(table, report.dataset)
 
 
 def files(table: PaperTable, dataset: str) -> Iterator[tuple[str, bytes]]:
@@ -56,23 +57,23 @@ def files(table: PaperTable, dataset: str) -> Iterator[tuple[str, bytes]]:
     yield f"{table.name}.csv", spreadsheet_safe(table.numbers).write_csv().encode()
 
 
-def across(study: Sequence[Results]) -> PaperTable:
+def across(study: Sequence[Report]) -> PaperTable:
     """Each model's accuracy on every dataset, and the number of groups that it serves worse."""
     parts, columns = [], {}
-    for results in study:
-        rows = results["overall"].filter(metric=results.primary, k=results.k)
+    for report in study:
+        rows = report["overall"].filter(metric=report.primary, k=report.k)
         worse = (
-            results["groups"]
+            report["groups"]
             .filter("primary")
             .group_by("model")
             .agg(groups_worse=(pl.col("verdict") == "worse").sum())
         )
         parts.append(rows := rows.join(worse, "model", maintain_order="left").with_columns(MARKED))
         marks = [escape(MARK) * flagged for flagged in rows["flagged"]]
-        columns[escape(results.dataset)] = [
+        columns[escape(report.dataset)] = [
             f"{score}{mark} ({groups})"
             for score, mark, groups in zip(
-                _means(rows, results, results.primary), marks, rows["groups_worse"], strict=True
+                _means(rows, report, report.primary), marks, rows["groups_worse"], strict=True
             )
         ]
     caption = (
@@ -95,21 +96,25 @@ def _bold(cell: str, wanted: bool) -> str:
     return rf"{{\boldmath {cell}}}" if wanted else cell
 
 
-def _means(rows: pl.DataFrame, results: Results, metric: str) -> list[str]:
+def _means(rows: pl.DataFrame, report: Report, metric: str) -> list[str]:
     means = rows["mean"]
     best = (
-        (means.max() if results.metrics[metric]["higher_is_better"] else means.min())
+        (means.max() if report.metrics[metric]["higher_is_better"] else means.min())
         if len(means) > 1
         else None
     )
     return [
-        _bold(_number(mean, f".{results.digits}f"), best is not None and mean == best)
+        _bold(_number(mean, f".{views.digits(report)}f"), best is not None and mean == best)
         for mean in means
     ]
 
 
 def _number(value: float | None, format: str) -> str:
     return "--" if value is None else f"${value:{format}}$".replace(",", "{,}")
+
+
+def _number_of(users: int | None) -> str:
+    return "few" if users is None else f"{users:,}"
 
 
 def _text(column: pl.Series) -> list[str]:
@@ -123,33 +128,38 @@ def _estimates(rows: pl.DataFrame, name: str, format: str) -> list[str]:
     ]
 
 
-def _overall(results: Results) -> PaperTable:
-    rows = results["overall"].filter(k=results.k).with_columns(MARKED)
-    first, format = rows.filter(metric=results.primary), f".{results.digits}f"
+def _overall(report: Report) -> PaperTable:
+    rows = report.at_k("overall").with_columns(MARKED)
+    first, format = rows.filter(metric=report.primary), f".{views.digits(report)}f"
     columns = {"Model ": _text(first["model"])}
-    for metric, facts in list(results.metrics.items())[:_MOST_METRICS]:
-        columns[escape(facts["label"])] = _means(rows.filter(metric=metric), results, metric)
-    label = escape(results.metrics[results.primary]["label"])
+    for metric, facts in list(report.metrics.items())[:_MOST_METRICS]:
+        columns[escape(facts["label"])] = _means(rows.filter(metric=metric), report, metric)
+    label = escape(report.metrics[report.primary]["label"])
     columns[label] = [
         mean + ("" if low is None else f" $[{low:{format}}, {high:{format}}]$")
         for mean, (low, high) in zip(
             columns[label], first.select("mean_low", "mean_high").rows(), strict=True
         )
     ]
-    at = f" at k = {results.k}" * bool(results.k)
+    at = f" at k = {report.k}" if report.k else ""
     caption = (
-        f"Means{at} over {results.users:,} users of {results.dataset}, with 95% intervals for "
-        f"{results.score()}. The best of several models is in bold."
+        f"Means{at} over {_number_of(report['profiles']['users'][0])} users of {report.dataset}, "
+        "with 95% intervals for "
+        f"{report.score()}. The best of several models is in bold."
     )
     numbers = rows.select("model", "health", "metric", "k", "users", "^mean(_low|_high)?$")
     return PaperTable("overall", caption, numbers, columns, "l" + "r" * (len(columns) - 1))
 
 
-def _gaps(results: Results, grouping: str, stem: str) -> PaperTable:
-    rows = results["groups"].filter("primary", grouping=grouping).with_columns(MARKED)
+def _gaps(report: Report, grouping: str, stem: str) -> PaperTable:
+    rows = report["groups"].filter("primary", grouping=grouping).with_columns(MARKED)
     rows = rows.sort("position", maintain_order=True)
-    digits = f".{results.digits}f"
-    groups = [f"{group} ({users:,})" for group, users in rows.select("group", "users").rows()]
+    if not report.has_lists:
+        rows = rows.with_columns(adjusted_gap=pl.lit(None, pl.Float64))
+    digits = f".{views.digits(report)}f"
+    groups = [
+        f"{group} ({_number_of(users)})" for group, users in rows.select("group", "users").rows()
+    ]
     columns = {
         "Group (users)": [
             escape(g) * first
@@ -171,7 +181,7 @@ def _gaps(results: Results, grouping: str, stem: str) -> PaperTable:
         "Verdict": _text(rows["verdict"]),
     }
     caption = (
-        f"{results.score()} by {grouping} on {results.dataset}. The gap, with its 95% interval, "
+        f"{report.score()} by {grouping} on {report.dataset}. The gap, with its 95% interval, "
         "is to all other users with a known value; the adjusted gap holds held-out count, "
         "profile size and "
         "mainstreamness fixed; p is corrected over all models and groups. Significant "
@@ -189,13 +199,13 @@ def _gaps(results: Results, grouping: str, stem: str) -> PaperTable:
     return PaperTable(f"gaps-{stem}", caption, numbers, columns, "llrrrrl")
 
 
-def _disparity(results: Results, grouping: str, stem: str) -> PaperTable:
-    rows = results["disparity"].filter(metric=results.primary, k=results.k, grouping=grouping)
+def _disparity(report: Report, grouping: str, stem: str) -> PaperTable:
+    rows = report.at_k("disparity").filter(metric=report.primary, grouping=grouping)
     rows = rows.filter(MEASURABLE).with_columns(MARKED)
     columns = {"Model": _text(rows["model"].unique(maintain_order=True))}
     for measure in ("worst", "difference", "ratio", "recgap"):
         cells = {
-            model: "{} ({})".format(*(_number(v, f".{results.digits}f") for v in values))
+            model: "{} ({})".format(*(_number(v, f".{views.digits(report)}f") for v in values))
             for model, *values in rows.filter(measure=measure)
             .select("model", "value", "random")
             .rows()
@@ -203,7 +213,7 @@ def _disparity(results: Results, grouping: str, stem: str) -> PaperTable:
         models = rows["model"].unique(maintain_order=True)
         columns[glossary.MEASURES[measure].name] = [cells.get(model, "--") for model in models]
     caption = (
-        f"Disparity in {results.score()} by {grouping} on {results.dataset}, over the groups "
+        f"Disparity in {report.score()} by {grouping} on {report.dataset}, over the groups "
         "large enough to judge. Values under random labels are in parentheses."
     )
     numbers = rows.select("model", "health", "measure", "value", "^random(_low|_high)?$", "groups")

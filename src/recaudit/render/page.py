@@ -11,15 +11,16 @@ import vl_convert
 from markupsafe import Markup
 
 from recaudit.core.files import atomic
-from recaudit.render import advice, release, summary, wording
+from recaudit.findings import release, wording
+from recaudit.findings.report import Report
+from recaudit.render.findings_json import Stamp
 from recaudit.render.payload import payload
-from recaudit.render.results import MARK_NOTE, Results
 from recaudit.render.sections import registry
-from recaudit.render.story import Story
+from recaudit.render.views import MARK_NOTE
 
-_SHOWN = 2  # findings of each kind on the first screen, so that it prints as one page
 _MACROS = (
-    '{% from "macros.html" import bullets, card, figure, glossary, table, when with context %}'
+    '{% from "macros.html" import bullets, card, figure, glossary, line, table, when with context '
+    "%}"
 )
 
 
@@ -32,39 +33,46 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    modules = {"advice": advice, "release": release, "summary": summary, "wording": wording}
-    environment.globals |= modules | {"mark": MARK_NOTE, "shown": _SHOWN, "Story": Story}
+    environment.globals |= {"wording": wording, "mark": MARK_NOTE}
     return environment
 
 
-def page(study: Sequence[Results]) -> str:
+def page(study: Sequence[Report], stamp: Stamp) -> str:
     environment, sections = _environment(), registry.load()
     bodies: dict[str, dict[str, Markup]] = {}
-    drawn: dict[str, list] = {results.dataset: [] for results in study}
+    drawn: dict[str, list] = {report.dataset: [] for report in study}
     for name, section in sections.items():
         template = environment.from_string(_MACROS + textwrap.dedent(section.template))
         charts = {chart.name: chart for chart in section.charts}
-        for results in filter(section.applies, study):
+        for report in filter(section.applies, study):
             body = template.render(
-                results=results, audit=results.context.audit, charts=charts, **section.helpers
+                report=report,
+                audit=report.setup.audit,
+                stamp=stamp,
+                charts=charts,
+                **section.helpers,
             )
-            bodies.setdefault(name, {})[results.dataset] = Markup(body)
-            drawn[results.dataset] += [
+            bodies.setdefault(name, {})[report.dataset] = Markup(body)
+            drawn[report.dataset] += [
                 one for one in section.charts if f'data-chart="{one.name}"' in body
             ]
+    checked = [report for report in study if report.decision]
     return environment.get_template("report.html").render(
         bodies=bodies,
-        checked=[results for results in study if results.has("changes")],
+        checked=checked,
+        decision=release.gravest(report.decision for report in study),
+        heading=release.heading(release.rulings_of(report.outline.ruling for report in checked)),
+        stamp=stamp,
         libraries=Markup(_libraries()),
-        payload=[payload(results, drawn[results.dataset], len(study)) for results in study],
+        payload=[payload(report, drawn[report.dataset], len(study)) for report in study],
         sections=sections,
         study=study,
     )
 
 
-def first_screen(results: Results) -> str:
+def first_screen(report: Report) -> str:
     """As a fragment of HTML, for a notebook."""
-    return _environment().get_template("first_screen.html").render(results=results, study=[results])
+    return _environment().get_template("first_screen.html").render(report=report)
 
 
 @cache

@@ -2,64 +2,79 @@
 
 from collections.abc import Iterator
 
-from recaudit.core.group_names import ALL
+import polars as pl
+
 from recaudit.datasets.settings import Core, Filters, Splitting
-from recaudit.render.results import Results, distinct
-from recaudit.render.wording import count, listing
+from recaudit.findings.report import Report
+from recaudit.findings.results import distinct
+from recaudit.findings.wording import count, listing
+from recaudit.groups.groupings import IS_EVERYONE
+from recaudit.render import views
+from recaudit.statistics.settings import MOST_PERMUTED
 
 
-def paragraph(results: Results) -> str:
-    audit = results.context.audit
+def paragraph(report: Report) -> str:
+    audit = report.setup.audit
     source = "the normal limit of the studentised permutation distribution"
-    if results.users <= audit.permutation_limit:
+    if report.scope.users <= MOST_PERMUTED:
         source = "studentised permutations and their normal limit"
     sentences = [
-        *(_lists(results) if results.has_lists else _outcomes(results)),
-        f"Users were grouped by {listing(results.groupings)}. A group's gap is its mean minus that "
+        *(_lists(report) if report.has_lists else _outcomes(report)),
+        f"Users were grouped by {listing(report.groupings)}. A group's gap is its mean minus that "
         "of all other users with a known value, with a 95% interval from a skew-corrected "
         "approximation to the Bayesian bootstrap.",
         f"Gaps were tested against {source}, with Westfall-Young step-down. Each group was tested "
-        "once, on each user's mean over the personalised models, at a family-wise level of "
+        f"once, under {views.subject(report)}, at a family-wise level of "
         f"{audit.alpha:g} over all groups, metrics, differences between models and segments.",
         f"A gap whose interval lay within {audit.margin * 100:g}% of the other users' mean was "
         f"called equivalent, and groups of fewer than {audit.min_users} users were not judged.",
     ]
-    if results.has_lists:
+    if report.has_lists:
         sentences.append(
             "A verdict on accuracy also had to hold for item NDCG, which does not depend on a "
             "user's number of test items. Causes were estimated by analysis of covariance."
         )
     for model, health in (
-        results["overall"].filter("flagged").select("model", "health").unique().sort("model").rows()
+        report["overall"].filter("flagged").select("model", "health").unique().sort("model").rows()
     ):
         sentences.append(f"{model} did not train well in at least one seed ({health}).")
     return " ".join(sentences)
 
 
-def _outcomes(results: Results) -> Iterator[str]:
+def _amount(report: Report, amount: int | None, noun: str) -> str:
+    if amount is None:
+        return f"a few {noun}s"
+    return count(amount, noun) if report.scope.exact_counts else f"about {count(amount, noun)}"
+
+
+def _users(report: Report, rows: pl.DataFrame) -> str:
+    return _amount(report, rows["users"][0], "user")
+
+
+def _outcomes(report: Report) -> Iterator[str]:
     yield (
-        f"We audited {listing(list(results.metrics))}, as measured for "
-        f"{count(results.users, 'user')} of {results.dataset}, with recaudit."
+        f"We audited {listing(list(report.metrics))}, as measured for "
+        f"{_users(report, report['profiles'])} of {report.dataset}, with recaudit."
     )
 
 
-def _lists(results: Results) -> Iterator[str]:
-    context, overall = results.context, results["overall"]
-    kept, seeds = results.notes("kept").filter(grouping=ALL), overall["seeds"][0]
+def _lists(report: Report) -> Iterator[str]:
+    context, overall = report.setup, report["overall"]
+    kept, seeds = report.notes("kept").filter(IS_EVERYONE), overall["seeds"][0]
     steps = listing(["merging repeated user-item pairs", *_filters(context.filters)])
-    yield f"We audited {listing(results.models)} on {results.dataset} with recaudit."
+    yield f"We audited {listing(report.models)} on {report.dataset} with recaudit."
     yield (
-        f"After {steps}, the data held {count(int(kept['rows'].sum()), 'interaction')} by "
-        f"{count(int(kept['users'].sum()), 'user')}, of whom {results.users:,} had test items and "
+        f"After {steps}, the data held {_amount(report, kept['rows'][0], 'interaction')} by "
+        f"{_users(report, kept)}, of which {_users(report, report['profiles'])} had test items and "
         "were evaluated."
     )
     yield _split(context.split)
-    yield from _training(results)
-    labels = [facts["label"] for facts in results.metrics.values()]
-    over_seeds = f", and each user's scores were averaged over {seeds} seeds" * (seeds > 1)
+    yield from _training(report)
+    labels = [facts["label"] for facts in report.metrics.values()]
+    over_seeds = f", and each user's scores were averaged over {seeds} seeds" if seeds > 1 else ""
     yield (
         f"We computed {listing(labels)} at k = {listing([str(k) for k in distinct(overall['k'])])} "
-        f"for each user{over_seeds}; {results.score()} was the primary metric."
+        f"for each user{over_seeds}; {report.score()} was the primary metric."
     )
 
 
@@ -80,8 +95,10 @@ def _split(split: Splitting | None) -> str:
     if split is None:
         return "The split into training, validation and test data came with the dataset."
     if split.method == "cutoff":
-        valid = f", and those from {split.valid_from} until then for validation" * (
-            split.valid_from is not None
+        valid = (
+            f", and those from {split.valid_from} until then for validation"
+            if split.valid_from is not None
+            else ""
         )
         return f"Interactions from {split.test_from} on were held out for testing{valid}."
     if split.method == "k-fold":
@@ -99,12 +116,12 @@ def _split(split: Splitting | None) -> str:
     )
 
 
-def _training(results: Results) -> Iterator[str]:
-    context, roles = results.context, results.context.roles
+def _training(report: Report) -> Iterator[str]:
+    context, roles = report.setup, report.setup.roles
     trained = [name for name, role in roles.items() if role.trained]
     tuned = [name for name in trained if roles[name].tuned]
     if tuned:
-        trials = results["trials"].group_by("model", "seed", "fold").len()["len"].max()
+        trials = report["trials"].group_by("model", "seed", "fold").len()["len"].max()
         yield (
             f"The settings of {listing(tuned)} were tuned on each split's validation rows, in "
             f"up to {trials!s} trials of Optuna's TPE."
@@ -115,8 +132,8 @@ def _training(results: Results) -> Iterator[str]:
             "this dataset."
         )
     if trained:
-        evaluation = context.records[trained[0]][0].evaluation
-        if (results["health"]["stopped"] != "closed form").any():
+        evaluation = report.scope.records[trained[0]][0].evaluation
+        if (report["health"]["stopped"] != "closed form").any():
             yield "Iterative models kept the epoch with the best validation NDCG@10."
         if evaluation.get("refit"):
             yield "The final models were refitted on the training and validation rows together."
@@ -126,11 +143,8 @@ def _training(results: Results) -> Iterator[str]:
                 "negatives."
             )
         else:
-            yield (
-                "Models ranked all items"
-                + " outside the user's training and validation data" * (not context.repeats)
-                + "."
-            )
+            unseen = "" if context.repeats else " outside the user's training and validation data"
+            yield f"Models ranked all items{unseen}."
     if supplied := [name for name, role in roles.items() if not role.trained and not role.remedy]:
         yield f"The lists of {listing(supplied)} were supplied, not trained here."
     for name, role in roles.items():

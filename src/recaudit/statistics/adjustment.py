@@ -21,7 +21,7 @@ _MOST_USERS = 20_000  # of a group that slopes and spreads are taken from; means
 _BETWEEN = 1e-7  # the weight of differences between groups, where none within them decides a slope
 
 
-class Estimate(NamedTuple):
+class Part(NamedTuple):
     value: Floats
     low: Floats
     high: Floats
@@ -79,8 +79,8 @@ class Covariates:
 
 
 class Explanation(NamedTuple):
-    parts: dict[str, Estimate]  # by covariate; each array has the axes group, column
-    rest: Estimate
+    parts: dict[str, Part]  # by covariate; each array has the axes group, column
+    rest: Part
     comparable: Bools  # per group: does all that sets it apart also vary within groups?
 
 
@@ -94,7 +94,7 @@ def explain(
     )
     codes, scores, terms = grouping.codes[rows], values[rows], covariates.terms(rows)
     if not len(rows):
-        nothing = Estimate(*np.full((3, *gaps.shape), np.nan))
+        nothing = Part(*np.full((3, *gaps.shape), np.nan))
         return Explanation(dict.fromkeys(covariates.blocks, nothing), nothing, grouping.named)
     spread = terms.std(axis=0)
     spread = np.where(spread > 1e-9, spread, np.inf)
@@ -143,9 +143,7 @@ def explain(
             * (name in covariates.curved)
             * ~comparable[:, None]
         )
-        parts[name] = Estimate(
-            value, value - reach - unsure.clip(0), value + reach + (-unsure).clip(0)
-        )
+        parts[name] = Part(value, value - reach - unsure.clip(0), value + reach + (-unsure).clip(0))
         doubt += unsure
 
     adjusted[absent] = np.nan
@@ -154,7 +152,7 @@ def explain(
     gap = replace(gap, extra_variance=slope_variance(slice(None)) / scale.width**2)
     value = gaps - imbalance @ slopes
     below, above = ((bound - gap.value) * scale.width for bound in gap.interval())
-    rest = Estimate(value, value + below - (-doubt).clip(0), value + above + doubt.clip(0))
+    rest = Part(value, value + below - (-doubt).clip(0), value + above + doubt.clip(0))
     return Explanation(parts, rest, comparable)
 
 

@@ -19,9 +19,10 @@ def divide(top: ArrayLike, bottom: ArrayLike, otherwise: float = np.nan) -> Floa
     return np.divide(top, bottom, out=np.full(top.shape, float(otherwise)), where=bottom != 0)
 
 
-def tabulate(
-    axes: Sequence[pl.DataFrame | pl.Series], columns: Mapping[str, ArrayLike]
-) -> pl.DataFrame:
+Axes = Sequence[pl.DataFrame | pl.Series]
+
+
+def tabulate(axes: Axes, columns: Mapping[str, ArrayLike]) -> pl.DataFrame:
     """One row per cell of the arrays in `columns`. `axes` label their axes, the last one first."""
     shape = tuple(map(len, axes))
     cells = np.indices(shape).reshape(len(shape), -1)
@@ -35,4 +36,5 @@ def tabulate(
 def _series(name: str, values: NDArray[Any]) -> pl.Series:
     if values.dtype.kind not in "OU":
         return pl.Series(name, values, nan_to_null=True)
-    return pl.Series(name, values.tolist(), pl.String)
+    is_list = len(values) and isinstance(values[0], tuple)
+    return pl.Series(name, values.tolist(), pl.List(pl.String) if is_list else pl.String)

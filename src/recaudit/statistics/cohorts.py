@@ -1,8 +1,9 @@
 """The groups of several groupings end to end, and sums of scores over them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,40 @@ from scipy import sparse
 
 from recaudit.groups.groupings import Grouping
 from recaudit.statistics.arrays import Bools, Floats, Ints, divide
+from recaudit.statistics.estimates import Estimate, Sums
 from recaudit.statistics.intervals import Gap, Sample, Scale
 
-LABELS = {"grouping": pl.String, "group": pl.String, "position": pl.Int64, "users": pl.Int64}
 _CELLS_AT_ONCE = 1 << 17  # of scores; their powers then stay in the processor's cache
+
+
+Denominators = Mapping[int, Floats]  # by the number of their column
+NO_DENOMINATORS: Denominators = {}
+
+
+def mean_terms(values: Floats, denominators: Floats | None = None) -> dict[str, Floats]:
+    """The terms of a mean, or of a ratio of sums, over the users whose value is not NaN."""
+    present = ~np.isnan(values)
+    whole = present.all()
+    terms: dict[str, Any] = {
+        "users": present,
+        "top": values if whole else np.where(present, values, 0),
+    }
+    if denominators is not None:
+        terms["bottom"] = denominators if whole else np.where(present, denominators, 0)
+    return terms
+
+
+def mean_of(sums: Sums) -> Estimate:
+    return sums["top"] / sums["bottom" if "bottom" in sums.names else "users"]
+
+
+def linearised(values: Floats, denominators: Floats | None) -> Floats:
+    """Per-user scores whose mean is the ratio of sums, and varies as it does."""
+    present = ~np.isnan(values)
+    if denominators is None or not (bottom := denominators.sum(where=present)):
+        return values
+    ratio = values.sum(where=present) / bottom
+    return np.asarray(ratio + (values - ratio * denominators) * (present.sum() / bottom))
 
 
 def indicator(codes: Ints, count: int) -> sparse.csc_array:
@@ -37,6 +68,7 @@ def per_group(numbers: Floats | Ints | Bools, like: Floats) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Cohorts:
     groupings: Sequence[Grouping]
+    clusters: Ints | None = None  # users with one number are not independent
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -55,8 +87,16 @@ class Cohorts:
     def named(self) -> Bools:
         return np.concatenate([grouping.named for grouping in self.groupings])
 
+    @property
+    def other_users(self) -> Ints:
+        return self.others(self.labels["users"].to_numpy()).astype(int)
+
     def judged(self, min_users: int) -> Bools:
         return np.concatenate([grouping.judged(min_users) for grouping in self.groupings])
+
+    def regrouped(self, groupings: Sequence[Grouping], rows: Any = slice(None)) -> "Cohorts":
+        """Other groupings, of these users or of those in `rows`."""
+        return Cohorts(groupings, None if self.clusters is None else self.clusters[rows])
 
     def members(self, users: slice = slice(None)) -> sparse.csc_array:
         codes = np.column_stack([grouping.codes[users] for grouping in self.groupings])
@@ -77,10 +117,77 @@ class Cohorts:
     def gap_of(self, totals: Floats) -> Gap:
         return Gap(Sample.of(totals), Sample.of(self.others(totals)))
 
-    def contrast(self, values: Floats, *, signed: bool = False) -> tuple[Gap, Scale]:
-        """Each group against the others."""
-        scale = Scale.of(values, signed=signed)
-        return self.gap_of(self.totals(values, scale.powers)), scale
+    def contrast(
+        self, values: Floats, *, signed: bool = False, denominators: Denominators = NO_DENOMINATORS
+    ) -> tuple[Gap, Scale]:
+        """Each group against the others. A column with denominators is a ratio of sums."""
+        if not denominators and self.clusters is None:
+            scale = Scale.of(values, signed=signed)
+            return self.gap_of(self.totals(values, scale.powers)), scale
+        totals, ends = (
+            np.empty((2, len(self), 4, *values.shape[1:])),
+            np.empty((2, *values.shape[1:])),
+        )
+        at: Any
+        for at in np.ndindex(values.shape[1:]):
+            column, bottom = values[:, *at], denominators.get(at[0]) if at else None
+            scale = Scale.of(linearised(column, bottom), signed=signed)
+            ends[:, *at] = scale
+            for side, sums in enumerate(self.sums(mean_terms(column, bottom), np.zeros((1, 1)))):
+                totals[side][:, :, *at] = mean_of(sums).as_totals(scale, sums.users)
+        return Gap(Sample.of(totals[0]), Sample.of(totals[1])), Scale(*ends)
+
+    def sums(
+        self, terms: Mapping[str, Floats], extremes: Floats, where: Bools | None = None
+    ) -> tuple[Sums, Sums]:
+        """Of each group's users among those `where` is true, and of the other known users'."""
+        from recaudit.statistics.moment_sums import moment_sums  # most audits need no Numba
+
+        table = np.stack(list(terms.values()), dtype=float)
+        codes = self._codes if where is None else np.where(where, self._codes, np.int32(-1))
+        own = moment_sums(table, codes, len(self))
+        clustered: Sequence[Floats | None] = (None, None)
+        if self.clusters is not None:
+            clustered = self._cluster_sums(table if where is None else table * where)
+        return (
+            Sums(tuple(terms), own, extremes, clustered[0]),
+            Sums(tuple(terms), self.others(own), extremes, clustered[1]),
+        )
+
+    def _cluster_sums(self, terms: Floats) -> tuple[Floats, Floats]:
+        """A cluster may have users in several groups, and counts in each with those alone."""
+        from recaudit.statistics.moment_sums import moment_sums
+
+        own, others = [], []
+        for grouping, (part, clusters, groups) in zip(self.groupings, self._parts, strict=True):
+            count, named = len(grouping.groups), grouping.named
+            inside = np.stack([np.bincount(part, term) for term in terms])
+            known = np.stack([np.bincount(clusters, term * named[groups]) for term in inside])
+            every = moment_sums(known, np.zeros((1, known.shape[1])), 1)
+            # The clusters that reach into a group count for the others without that group's users.
+            whole = moment_sums(known[:, clusters], groups[None], count)
+            rest = moment_sums(known[:, clusters] - inside, groups[None], count)
+            own.append(moment_sums(inside, groups[None], count))
+            others.append((every - whole + rest) * per_group(named, rest))
+        return np.concatenate(own), np.concatenate(others)
+
+    @cached_property
+    def _parts(self) -> list[tuple[Ints, Ints, Ints]]:
+        """By grouping: each user's pair of a cluster and a group, and those of each pair."""
+        assert self.clusters is not None
+        found: list[tuple[Ints, Ints, Ints]] = []
+        for grouping in self.groupings:
+            count = len(grouping.groups)
+            keys = self.clusters.astype(np.int64) * count + grouping.codes
+            pairs, part = np.unique(keys, return_inverse=True)
+            found.append((part, pairs // count, pairs % count))
+        return found
+
+    @cached_property
+    def _codes(self) -> Ints:
+        codes = np.stack([grouping.codes for grouping in self.groupings], dtype=np.int32)
+        codes += self.starts[:-1, None]
+        return codes
 
     def means(self, values: Floats) -> tuple[Floats, Floats]:
         """Each group's mean of the values that are not NaN, and the other known users'."""

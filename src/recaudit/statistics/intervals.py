@@ -105,7 +105,7 @@ class Sample:
         """Evidence that the mean is not `null`, in standard normal units."""
         below = self.mean < null
         centre, variance, third = self.cumulants(below)
-        return _evidence(Cumulants(centre - null, variance, third), self.mean - null)
+        return evidence(Cumulants(centre - null, variance, third), self.mean - null)
 
 
 @dataclass(frozen=True)
@@ -132,19 +132,12 @@ class Gap:
     def z_score(self) -> Floats:
         """The largest z at which `interval` still leaves out zero."""
         value = self.value
-        return _evidence(self._cumulants(value < 0), value)
+        return evidence(self._cumulants(value < 0), value)
 
 
-def _evidence(cumulants: Cumulants, estimate: Floats) -> Floats:
+def evidence(cumulants: Cumulants, estimate: Floats) -> Floats:
     direction = np.sign(estimate) * (np.abs(estimate) > 1e-12)  # rounding is not a gap
     return np.maximum(-direction * cumulants.z_of_zero(), 0)
-
-
-def gap_between(group: Floats, others: Floats) -> tuple[Gap, Scale]:
-    """For two sets of scores, as a single group."""
-    scale = Scale.of(np.concatenate([group, others]))
-    inside, outside = (Sample.of(scale.powers(side).sum(axis=0)[None]) for side in (group, others))
-    return Gap(inside, outside), scale
 
 
 def two_sided(z: Floats) -> Floats:

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from recaudit.statistics.arrays import Bools, Floats, divide
 from recaudit.statistics.cohorts import Cohorts
 from recaudit.statistics.intervals import Gap, Sample, Scale, two_sided
-from recaudit.statistics.settings import AuditSettings
+from recaudit.statistics.settings import MOST_PERMUTED, AuditSettings
 from recaudit.statistics.shuffles import shuffled_totals
 
 _TIE = 1e-6  # equal scores summed in another order must still count as equal
@@ -42,11 +42,11 @@ def corrected(
         # Holm's bound takes over where the draws are too few to resolve a p-value.
         bound = holm(two_sided(own))
         p[:, family] = np.minimum(((estimate * draws + 1) / (draws + 1)).reshape(own.shape), bound)
-        exceeding = int(level * (draws + 1))
+        exceeding = int(level * (draws + 1) + 1e-9)
         found = np.sort(peaks)[-exceeding] + _TIE if exceeding else np.inf
         critical[family] = np.clip(found, ndtri(1 - level / 2), ndtri(1 - level / 2 / own.size))
     families = np.flatnonzero(permuted & (p.min(axis=(0, 2)) <= levels))
-    if len(families) and len(values) <= settings.permutation_limit:
+    if len(families) and len(values) <= MOST_PERMUTED:
         draws = min(settings.draws, max(_FEWEST_DRAWS, settings.draws // 10))
         nulls = np.concatenate(list(permuted_z(values[:, families], cohorts, settings, draws)))
         for at, family in enumerate(families.tolist()):

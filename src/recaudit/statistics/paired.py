@@ -7,6 +7,7 @@ import numpy as np
 from recaudit.statistics.arrays import Bools, Columns, Floats
 from recaudit.statistics.cohorts import Cohorts, per_group
 from recaudit.statistics.intervals import two_sided
+from recaudit.statistics.multiplicity import holm
 
 
 def changes(
@@ -36,11 +37,6 @@ def _columns(estimates: Sequence[Floats], z: Floats, exists: Bools, claimed: Boo
     }
 
 
-def renamed(columns: Columns, name: str) -> Columns:
-    """The estimate and its interval under another name."""
-    return {f"{name}{end}": columns[f"difference{end}"] for end in ("", "_low", "_high")}
-
-
 def decided(
     p_adjusted: Floats, gain: Floats, alpha: float, words: tuple[str, str] = ("better", "worse")
 ) -> np.ndarray:
@@ -48,3 +44,11 @@ def decided(
     return np.select(
         [np.isnan(p_adjusted), found & (gain > 0), found], ["too few", *words], "inconclusive"
     )
+
+
+def decided_within_metrics(
+    p: Floats, gain: Floats, alpha: float, words: tuple[str, str] = ("better", "worse")
+) -> Columns:
+    """Metrics are the second axis, and each is corrected on its own."""
+    adjusted = np.stack([holm(p[:, metric]) for metric in range(p.shape[1])], axis=1)
+    return {"p_adjusted": adjusted, "verdict": decided(adjusted, gain, alpha, words)}

@@ -13,11 +13,15 @@ import numpy as np
 from scipy.special import ndtr
 
 from recaudit.core.group_names import UNKNOWN
-from recaudit.groups.binning import bin_labels
+from recaudit.groups.binning import as_number, bin_labels
+from recaudit.groups.group import Group
+from recaudit.groups.groupings import Grouping
+from recaudit.groups.people import People
 from recaudit.groups.settings import BEHAVIOURS
-from recaudit.groups.traits import Trait
+from recaudit.groups.traits import Condition, Trait, as_group
 from recaudit.statistics.arrays import Bools, Floats, Ints
-from recaudit.statistics.intervals import gap_between
+from recaudit.statistics.cohorts import NO_DENOMINATORS, Cohorts, Denominators
+from recaudit.statistics.intervals import Gap, Scale
 
 _MOST_SEARCHED = 250_000  # users; all others confirm
 _MOST_LEVELS = 30
@@ -33,11 +37,11 @@ class _Axis:
 
     codes: Ints
     picks: Floats  # conditions x levels
-    words: list[str]
+    conditions: list[Condition]
 
 
 class Candidate(NamedTuple):
-    text: str
+    segment: tuple[Condition, ...]
     conditions: list[Bools]  # per condition, the users who meet it
 
     @property
@@ -45,14 +49,29 @@ class Candidate(NamedTuple):
         return np.asarray(np.logical_and.reduce(self.conditions))
 
 
+def confirming_users(people: People, seed: int) -> Bools:
+    """Those who play no part in the search. A cluster is never split between the two sides."""
+    share, clusters = min(0.5, _MOST_SEARCHED / len(people)), people.clusters
+    lots = np.random.default_rng([seed, 1]).random(
+        len(people) if clusters is None else clusters.max() + 1
+    )
+    return (lots if clusters is None else lots[clusters]) >= share
+
+
+def as_grouping(segment: Sequence[Condition], members: Bools) -> Grouping:
+    """The segment, and everyone else."""
+    text = " and ".join(f"{one.column} {one.value}" for one in segment)
+    defined = [as_group(segment), Group("named")]
+    return Grouping("segment", [text, "rest"], (~members).astype(np.int32), defined=defined)
+
+
 class SegmentSearch:
-    def __init__(self, traits: Sequence[Trait], users: int, min_users: int, seed: int) -> None:
-        share = min(0.5, _MOST_SEARCHED / users)
-        self.confirming = np.random.default_rng([seed, 1]).random(users) >= share
-        self.min_users = min_users
+    def __init__(self, people: People, min_users: int, seed: int) -> None:
+        self.confirming, self.min_users = confirming_users(people, seed), min_users
+        self._clusters, traits = people.clusters, people.traits
         axes = (_axis(trait, 2 * min_users) for trait in traits)
-        self._axes = [axis for axis in axes if axis.words]
-        self._price = np.log(max(2, sum(len(axis.words) for axis in self._axes)))
+        self._axes = [axis for axis in axes if axis.conditions]
+        self._price = np.log(max(2, sum(len(axis.conditions) for axis in self._axes)))
 
     def candidates(self, scores: Floats) -> Iterator[Candidate]:
         """Each is the best among the users whom the earlier ones left."""
@@ -67,36 +86,57 @@ class SegmentSearch:
             if evidence < _WORTH_A_TEST:
                 return
             conditions = [axis.picks[at].astype(bool)[axis.codes] for axis, at in picked]
-            found = Candidate(" and ".join(axis.words[at] for axis, at in picked), conditions)
+            found = Candidate(tuple(axis.conditions[at] for axis, at in picked), conditions)
             left &= ~found.members
             yield found
 
-    def p_value(self, values: Floats, candidate: Candidate, earlier: Sequence[Candidate]) -> float:
+    def p_value(
+        self,
+        values: Floats,
+        candidate: Candidate,
+        earlier: Sequence[Candidate],
+        denominators: Denominators = NO_DENOMINATORS,
+    ) -> float:
         """One-sided, that every column of `values` is lower in the segment.
 
         It is 1 if a simpler segment or an earlier one explains the first column's shortfall.
         """
-        members, everyone = candidate.members, np.ones(len(values), bool)
+
+        def lower(columns: Floats, pool: Bools) -> float:
+            return self.lower(columns, candidate.members, pool, denominators)
+
         pools = [
             np.logical_and.reduce(rest)
             for rest in combinations(candidate.conditions, len(candidate.conditions) - 1)
             if rest
         ]
-        if any(self.lower(values[:, :1], members, pool) > _NEEDED for pool in pools):
+        if any(lower(values[:, :1], pool) > _NEEDED for pool in pools):
             return 1.0
-        p = self.lower(values, members, everyone)
+        p = lower(values, np.ones(len(values), bool))
         if earlier:
             fresh = ~np.logical_or.reduce([one.members for one in earlier])
-            p = max(p, self.lower(values[:, :1], members, fresh))
+            p = max(p, lower(values[:, :1], fresh))
         return p
 
-    def lower(self, values: Floats, members: Bools, pool: Bools) -> float:
-        pool = pool & self.confirming & ~np.isnan(values[:, 0])
-        inside, outside = values[pool & members], values[pool & ~members]
-        if min(len(inside), len(outside)) < self.min_users:
+    def lower(
+        self, values: Floats, members: Bools, pool: Bools, denominators: Denominators
+    ) -> float:
+        rows = np.flatnonzero(pool & self.confirming & ~np.isnan(values[:, 0]))
+        inside = int(members[rows].sum())
+        if min(inside, len(rows) - inside) < self.min_users:
             return 1.0
-        gap, _ = gap_between(inside, outside)
-        return float(np.where(gap.value < 0, ndtr(-gap.z_score()), 1).max())
+        gap, _ = self.contrast(values, members, rows, denominators)
+        return float(np.where(gap.value < 0, ndtr(-gap.z_score()), 1)[0].max())
+
+    def contrast(
+        self, values: Floats, members: Bools, rows: Ints, denominators: Denominators
+    ) -> tuple[Gap, Scale]:
+        """Among `rows`, with the members as the first group."""
+        clusters = None if self._clusters is None else self._clusters[rows]
+        cohorts = Cohorts([as_grouping((), members[rows])], clusters)
+        return cohorts.contrast(
+            values[rows], denominators={at: one[rows] for at, one in denominators.items()}
+        )
 
     def _best(self, scores: Floats, rows: Ints) -> tuple[float, list[tuple[_Axis, int]]]:
         """The log-likelihood ratio of the best segment, less a price for each of its conditions."""
@@ -118,7 +158,7 @@ class SegmentSearch:
             evidence = np.where(
                 usable, sums**2 / np.maximum(users * (1 - users / len(rows)), 1) / 2, -np.inf
             )
-            places = np.unravel_index(evidence.argmax(), [len(axis.words) for axis in axes])
+            places = np.unravel_index(evidence.argmax(), [len(axis.conditions) for axis in axes])
             return evidence.max() - self._price * len(axes), list(
                 zip(axes, map(int, places), strict=True)
             )
@@ -145,16 +185,17 @@ def _axis(trait: Trait, fewest: int) -> _Axis:
             if high - low < count - 1 and sizes[low] and sizes[high - 1]
         ]
         conditions = {_range(trait, low, high): list(range(low, high)) for low, high in spans}
-        conditions[UNKNOWN] = [count - 1]
+        conditions[Condition(name, UNKNOWN)] = [count - 1]
     else:
         conditions = {
-            grouping.groups[at]: [at] for at in np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]
+            Condition(name, grouping.groups[at]): [at]
+            for at in np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]
         }
     if name in BEHAVIOURS:
-        conditions.pop(UNKNOWN, None)  # the same users as `history` new
+        conditions.pop(Condition(name, UNKNOWN), None)  # the same users as `history` new
     usable = {
-        word: levels
-        for word, levels in conditions.items()
+        condition: levels
+        for condition, levels in conditions.items()
         if fewest <= sizes[levels].sum() <= sizes.sum() - fewest
     }
     used = sorted({level for levels in usable.values() for level in levels})
@@ -163,11 +204,13 @@ def _axis(trait: Trait, fewest: int) -> _Axis:
     picks = np.zeros((len(usable), len(used) + 1))
     for row, levels in enumerate(usable.values()):
         picks[row, places[levels]] = 1
-    return _Axis(places[grouping.codes], picks, [f"{name} {word}" for word in usable])
+    return _Axis(places[grouping.codes], picks, list(usable))
 
 
-def _range(trait: Trait, low: int, high: int) -> str:
-    edges = trait.edges
+def _range(trait: Trait, low: int, high: int) -> Condition:
+    """The levels from `low` up to, and without, `high`."""
+    name, edges = trait.grouping.name, trait.edges
     if low == 0:
-        return bin_labels([edges[high - 1]])[0]
-    return bin_labels(edges[low - 1 : high : max(1, high - low)])[1]
+        return Condition(name, bin_labels([edges[high - 1]])[0], None, as_number(edges[high - 1]))
+    ends = edges[low - 1 : high : max(1, high - low)]
+    return Condition(name, bin_labels(ends)[1], *map(as_number, ends))

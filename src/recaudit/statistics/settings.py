@@ -1,9 +1,12 @@
 """Settings of the audit: the config key `audit`."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from recaudit.core.settings import REQUIRED, Strict, setting
+
+# With more users, a test rests on the normal limit of its permutations, whose cost does not grow.
+MOST_PERMUTED = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,16 +26,15 @@ class AuditSettings(Strict):
     )
     min_users: int = setting(10, "Smaller groups get the verdict `too few`.", ge=2)
     draws: int = setting(9999, "Most random draws behind `p_adjusted`.", ge=99, le=1_000_000)
-    permutation_limit: int = setting(
-        10_000,
-        "With more evaluated users than this, `p_adjusted` rests on the permutation "
-        "distribution's normal limit alone, whose cost does not grow with the users.",
-        ge=0,
-    )
     small_groups: Literal["withhold", "show"] | None = setting(
         None,
-        "Whether groups under `min_users` are pooled and get no figures. Unset withholds them, "
-        "except in the built-in datasets, which are public.",
+        "Whether groups under `min_users` are pooled and shared figures are rounded. Unset "
+        "withholds, except in the built-in datasets, which are public.",
+    )
+    research: bool | None = setting(
+        None,
+        "Also make the other notions of fairness, the leakage classifier, figure files and LaTeX "
+        "tables. Unset makes them for the built-in datasets alone.",
     )
     segments: bool = setting(True, "Search all user columns for segments that are served worse.")
     seed: int = setting(0, "Seed of the audit's random draws.", ge=0)
@@ -40,6 +42,14 @@ class AuditSettings(Strict):
     def __post_init__(self) -> None:
         if self.alpha * (self.draws + 1) < 5:
             raise ValueError(f"{self.draws} draws cannot resolve an alpha of {self.alpha}")
+
+    def for_data(self, *, public: bool) -> Self:
+        """With the defaults that depend on whether the data is a built-in dataset's."""
+        return replace(
+            self,
+            small_groups=self.small_groups or ("show" if public else "withhold"),
+            research=public if self.research is None else self.research,
+        )
 
     @property
     def withheld_under(self) -> int | None:
@@ -51,7 +61,9 @@ class Release(Strict):
     baseline: str = setting(REQUIRED, "The model in use, as named in `models`.")
     candidate: str = setting(REQUIRED, "The model that is to replace it.")
     tolerance: float = setting(0.05, "The share of its baseline that a group may lose.", ge=0, lt=1)
-    strict: bool = setting(False, "Pass only if a larger loss is ruled out for every judged group.")
+    strict: bool = setting(
+        False, "Stay `undecided` until a larger loss is ruled out for every judged group."
+    )
     metrics: tuple[str, ...] = setting(
         (), "The metrics that decide, at the first `k`. Default `ndcg`."
     )

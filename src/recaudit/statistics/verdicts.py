@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from recaudit.statistics.arrays import Bools, Columns, Floats, divide
-from recaudit.statistics.cohorts import Cohorts
+from recaudit.statistics.cohorts import NO_DENOMINATORS, Cohorts, Denominators
 from recaudit.statistics.intervals import Gap, Sample, Scale, two_sided
 from recaudit.statistics.multiplicity import corrected
 from recaudit.statistics.settings import AuditSettings
@@ -42,6 +42,7 @@ def judge(
     settings: AuditSettings,
     *,
     signed: bool = False,
+    denominators: Denominators = NO_DENOMINATORS,
 ) -> Columns:
     """Test every group under every model.
 
@@ -52,9 +53,9 @@ def judge(
     for claim in claims:
         shares[[claim.column, *claim.checks]] = claim.share
         permuted[[*claim.checks, claim.column][0]] = True  # no claim can outrun its first check
-    tests = _test(
-        *cohorts.contrast(values, signed=signed), values, cohorts, settings, shares, permuted
-    )
+    permuted &= not denominators and cohorts.clusters is None  # such users are not exchangeable
+    gap, scale = cohorts.contrast(values, signed=signed, denominators=denominators)
+    tests = _test(gap, scale, values, cohorts, settings, shares, permuted)
     by_claim = [_confirmed(tests, claim, cohorts, settings) for claim in claims]
     return {name: np.stack([one[name] for one in by_claim], axis=1) for name in by_claim[0]}
 
@@ -101,6 +102,8 @@ def _test(
             "gap_low_family": np.minimum(wide_low, value),
             "gap_high_family": np.maximum(wide_high, value),
             "relative_gap": divide(value, np.abs(others_mean)),
+            "relative_gap_low": divide(np.minimum(low, value), np.abs(others_mean)),
+            "relative_gap_high": divide(np.maximum(high, value), np.abs(others_mean)),
             "p_value": where(claimed, two_sided(z)),
             "p_adjusted": where(claimed, np.minimum(p_adjusted / shares[:, None], 1)),
             "detectable_gap": where(compared, _detectable(gap, critical) * scale.width),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from recaudit.render.wording import count
+from recaudit.findings.wording import count
 from recaudit.workflow.commands import EXIT_NOTE, LOG_HEADING
 from recaudit.workflow.verdicts import Status
 

@@ -1,5 +1,6 @@
 """The files that state a verdict. None is left behind by a run that could not confirm it."""
 
+import json
 from enum import IntEnum
 from pathlib import Path
 
@@ -7,13 +8,14 @@ from recaudit.workflow.ownership import Ownership
 
 SUMMARY = "results/summary.txt"
 RELEASE = "results/release.txt"
+FINDINGS = "results/findings.json"
 REPORT = "results/report.html"
 FILES = (
     SUMMARY,
     RELEASE,
     REPORT,
     "results/release.md",
-    "results/findings.json",
+    FINDINGS,
     "results/digest.md",
 )
 
@@ -29,10 +31,10 @@ class Status(IntEnum):
 
 def check_status() -> Status:
     """What the target `check` makes of the results in the working folder."""
-    path = Path(RELEASE)
-    heading = path.read_text(encoding="utf-8").partition("\n")[0] if path.is_file() else ""
-    statuses = {"passed": Status.DONE, "failed": Status.FAILED, "undecided": Status.UNDECIDED}
-    return statuses.get(heading.removeprefix("Release check: "), Status.ERROR)
+    try:
+        return Status(json.loads(Path(FINDINGS).read_bytes())["status"])
+    except (OSError, ValueError, KeyError):
+        return Status.ERROR
 
 
 def withdraw_outdated(files: Ownership, remade: set[str], current: set[str]) -> None:

@@ -5,6 +5,9 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from recaudit.findings.report import Report
+from recaudit.findings.wording import names_of
+from recaudit.groups.groupings import group_of
 from recaudit.render import glossary, theme, views
 from recaudit.render.chart import (
     MODEL,
@@ -19,9 +22,8 @@ from recaudit.render.chart import (
     score_axis,
     single,
 )
-from recaudit.render.results import COMPARED, MEASURABLE, Results
 from recaudit.render.sections.base import Section
-from recaudit.render.wording import group_name, several
+from recaudit.render.views import COMPARED, MEASURABLE
 
 _FAMILY = Field("family", "Family")
 _NOISE = "random labels"
@@ -30,19 +32,19 @@ _NOISE = "random labels"
 _LABEL_ROWS = 22  # model names that fit beside the accuracy-disparity plot before it grows
 
 
-def _overall_rows(results: Results) -> pl.DataFrame:
-    labels = {name: facts["label"] for name, facts in results.metrics.items()}
-    return views.by_model(results["overall"]).with_columns(
+def _overall_rows(report: Report) -> pl.DataFrame:
+    labels = {name: facts["label"] for name, facts in report.metrics.items()}
+    return views.by_model(report["overall"]).with_columns(
         measure=pl.col("metric").replace_strict(labels),
         position=pl.col("metric").replace_strict({name: at for at, name in enumerate(labels)}),
-        digits=results.digits,
+        **views.number_style(report),
     )
 
 
-def _disparity_rows(results: Results) -> pl.DataFrame:
+def _disparity_rows(report: Report) -> pl.DataFrame:
     run, plot = ["model", "metric", "k"], ["metric", "k", "grouping", "measure"]
-    means = results["overall"].select(*run, "mean")
-    table = views.by_model(results["disparity"].join(means, run, maintain_order="left")).filter(
+    means = report["overall"].select(*run, "mean")
+    table = views.by_model(report["disparity"].join(means, run, maintain_order="left")).filter(
         MEASURABLE
     )
     top = pl.max_horizontal("value", "random_high").max()
@@ -65,7 +67,8 @@ def _disparity_rows(results: Results) -> pl.DataFrame:
 
 def _overall(base: alt.Chart, view: pl.DataFrame) -> Any:
     marks = base.encode(y=rows("model")).transform_calculate(
-        text="format(datum.mean, '.' + datum.digits + 'f')", end="max(datum.mean, datum.mean_high)"
+        text="format(datum.mean, '.' + datum.digits + datum.style)",
+        end="max(datum.mean, datum.mean_high)",
     )
     style = looks("family", theme.FAMILIES, view["family"])
     # The padding leaves room for the numbers.
@@ -90,10 +93,10 @@ def _tradeoff(base: alt.Chart, view: pl.DataFrame) -> Any:
     marks = base.encode(x=x)
     noise = marks.transform_calculate(kind=f"'{_NOISE}'")
     edge = alt.value({"expr": "width + 14"})
-    title: Any = {"expr": "'Disparity: ' + measure"}
     layers = [
         noise.mark_rule(strokeWidth=7, color="#dfe4ea").encode(
-            alt.Y("random_low:Q", axis=alt.Axis(title=title, format=".4~r")), y2="random_high:Q"
+            alt.Y("random_low:Q", axis=alt.Axis(title="Disparity: {measure}", format=".4~r")),
+            y2="random_high:Q",
         ),
         noise.mark_point(size=150, stroke=theme.MUTED, strokeWidth=1.5).encode(
             y="random:Q", **looks("kind", table, shown)
@@ -112,16 +115,16 @@ def _tradeoff(base: alt.Chart, view: pl.DataFrame) -> Any:
     return single(layers, gutter=label_width(view["model"]) + 60, width=720, height=height)
 
 
-def _families(results: Results) -> str | None:
-    rows = results["families"].filter(COMPARED, metric=results.primary, k=results.k)
+def _families(report: Report) -> str | None:
+    if not report.has("families"):
+        return None
+    rows = report.at_k("families").filter(COMPARED, metric=report.primary)
     if rows.is_empty():
         return None
     claims = [
-        f"{verdict} gaps for users with {several(names, 6)}"
+        f"{verdict} gaps in {report.score()} for {names_of(groups, 6)}"
         for verdict in ("larger", "smaller")
-        if (
-            names := [group_name(row) for row in rows.filter(verdict=verdict).iter_rows(named=True)]
-        )
+        if (groups := list(map(group_of, rows.filter(verdict=verdict).to_dicts())))
     ]
     return (
         "Beside the neighbourhood (CF) and matrix factorisation (MF) models "
@@ -166,7 +169,7 @@ SECTION = Section(
     "Accuracy and disparity",
     """
     {{ figure("overall") }}
-    {% if results.models | length > 1 %}
+    {% if report.models | length > 1 %}
     <h3>Does a more accurate model treat groups less evenly?</h3>
     <p class="intro">Group means differ by chance alone, the more so when groups are small, so each
     model is shown beside the level that noise gives it. These are raw scores, which also follow
@@ -174,9 +177,9 @@ SECTION = Section(
     {{ figure("tradeoff") }}
     {{ glossary("tradeoff") }}
     {% endif %}
-    {% if families(results) %}<h3>Model families</h3><p>{{ families(results) }}</p>{% endif %}
+    {% if families(report) %}<h3>Model families</h3><p>{{ families(report) }}</p>{% endif %}
     """,
     (OVERALL, TRADEOFF),
-    applies=lambda results: results.has_lists,
+    applies=lambda report: report.has_lists,
     helpers={"families": _families},
 )

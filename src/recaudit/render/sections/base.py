@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from recaudit.findings.report import Report
 from recaudit.render.chart import Chart
-from recaudit.render.results import Results
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    # Jinja, rendered for each dataset that it applies to. It sees `results`, `audit`, `helpers` and
+    # Jinja, rendered for each dataset that it applies to. It sees `report`, `audit`, `helpers` and
     # the macros of templates/macros.html.
     template: str
     charts: tuple[Chart, ...] = ()
-    applies: Callable[[Results], bool] = lambda _: True
+    applies: Callable[[Report], bool] = lambda _: True
     helpers: Mapping[str, Callable[..., Any]] = field(default_factory=dict)

@@ -6,6 +6,7 @@ import altair as alt
 import polars as pl
 
 from recaudit.core.cause_names import CAUSES
+from recaudit.findings.report import Report
 from recaudit.render import theme, views
 from recaudit.render.chart import (
     GROUP,
@@ -17,12 +18,13 @@ from recaudit.render.chart import (
     once,
     panels,
 )
-from recaudit.render.results import Results
 from recaudit.render.sections.base import Section
 
 
-def _rows(results: Results) -> pl.DataFrame:
-    table = views.by_group(views.by_model(results["causes"]), results)
+def _rows(report: Report) -> pl.DataFrame:
+    table = views.by_group(
+        views.by_model(report["causes"].filter(pl.col("_kind") != "segment")), report
+    )
     # A cause that no group has, such as missing lists, would be an empty line in every panel.
     return table.filter((pl.col("part") != 0).any().over("cause"))
 
@@ -52,7 +54,6 @@ PARTS = Chart(
         MODEL,
         Field("cause", "Cause"),
         *estimate("part", "Part", "+.4f"),
-        Field("gap", "Whole gap", "+.4f"),
     ),
     _parts,
     empty="No group here is large enough to compare.",
@@ -75,5 +76,5 @@ SECTION = Section(
     {{ figure("causes") }}
     """,
     (PARTS,),
-    applies=lambda results: results.has_lists and results.has("causes"),
+    applies=lambda report: report.has_lists and report.has("causes"),
 )

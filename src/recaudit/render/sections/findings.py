@@ -5,6 +5,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from recaudit.findings.report import Report
 from recaudit.render import theme, views
 from recaudit.render.chart import (
     GROUP,
@@ -18,20 +19,19 @@ from recaudit.render.chart import (
     rows,
     single,
 )
-from recaudit.render.results import COMPARED, Results
 from recaudit.render.sections.base import Section
 from recaudit.render.sections.gaps import heat_map
-from recaudit.render.story import Story
+from recaudit.render.views import COMPARED
 
 _VERDICT = Field("verdict", "Verdict")
 _P = Field("p_adjusted", "Corrected p", ".2g")
 
 
-def _rows(results: Results) -> pl.DataFrame:
-    labels = {name: facts["label"] for name, facts in results.metrics.items()}
-    base = pl.when(pl.col("others_mean") != 0).then(pl.col("others_mean").abs())
-    return views.by_group(results["findings"], results).with_columns(
-        **{f"relative{end}": pl.col(f"gap{end}") / base for end in ("", "_low", "_high")},
+def _rows(report: Report) -> pl.DataFrame:
+    labels = {name: facts["label"] for name, facts in report.metrics.items()}
+    table = report["findings"]
+    absent = {"held_out", "no_list", "worse_under"} - set(table.columns)  # as for outcomes
+    return views.by_group(table.with_columns(**dict.fromkeys(absent)), report).with_columns(
         compared=COMPARED,
         name=pl.col("grouping") + ": " + pl.col("label"),
         model=pl.col("metric").replace_strict(labels),  # the heat map's columns
@@ -42,12 +42,12 @@ def _rows(results: Results) -> pl.DataFrame:
 def _relative(base: alt.Chart, view: pl.DataFrame) -> Any:
     marks = base.encode(y=rows("name", axis=alt.Axis(labelExpr=theme.shortened(characters=44))))
     style = looks("verdict", theme.VERDICTS, ["worse", "better", "equivalent", "inconclusive"])
-    axis = alt.Axis(title={"expr": "score + ', against all other users'"}, format="+.0%")  # type: ignore[arg-type]
+    axis = alt.Axis(title="{score}, against all other users", format="+.0%")
     layers = [
         marks.mark_rule(strokeWidth=1.8).encode(
-            alt.X("relative_low:Q", axis=axis), x2="relative_high:Q", color=style["color"]
+            alt.X("relative_gap_low:Q", axis=axis), x2="relative_gap_high:Q", color=style["color"]
         ),
-        marks.mark_point(size=90).encode(x="relative:Q", **style),
+        marks.mark_point(size=90).encode(x="relative_gap:Q", **style),
         once(base, "gap").mark_rule(color=theme.INK, strokeWidth=0.7).encode(x=alt.datum(0)),
     ]
     return single(layers, gutter=label_width(view["name"], 44), width=620, height=alt.Step(24))
@@ -55,11 +55,10 @@ def _relative(base: alt.Chart, view: pl.DataFrame) -> Any:
 
 FINDINGS = Chart(
     "findings",
-    "Each group against all other users: {score}, {dataset}",
-    "The gap as a share of the other users' mean, with its 95% interval, over all personalised "
-    "models together. An interval may leave out 0 where the verdict is inconclusive: "
-    "verdicts allow "
-    "for the many groups, and for held-out counts.",
+    "Each group against all other users under {subject}: {score}, {dataset}",
+    "The gap as a share of the other users' mean, with its 95% interval. An interval may leave out "
+    "0 where the verdict is inconclusive, since verdicts allow for the many groups and must pass "
+    "further checks.",
     _rows,
     ("metric", "k"),
     (
@@ -67,11 +66,11 @@ FINDINGS = Chart(
         GROUP,
         USERS,
         _VERDICT,
-        *estimate("relative", "Relative gap", "+.1%"),
+        *estimate("relative_gap", "Relative gap", "+.1%"),
         _P,
         Field("held_out", "Held-out items a user", ".1f"),
         Field("no_list", "Users with no list", ",d"),
-        Field("worse_under", "Wider under"),
+        Field("worse_under", "Fares worse under"),
     ),
     _relative,
     empty="No group here is large enough to compare.",
@@ -80,7 +79,7 @@ FINDINGS = Chart(
 )
 EVERY_METRIC = Chart(
     "metrics",
-    "Every group on every metric{at}, {dataset}",
+    "Every group on every metric{at} under {subject}, {dataset}",
     "Each cell is the group's mean minus the other users'. Whether up is worse depends on "
     "the metric; "
     "the colour and sign say which.",
@@ -92,27 +91,22 @@ EVERY_METRIC = Chart(
 SECTION = Section(
     "Every group",
     """
-    <p class="intro">{% if results.has_lists %}Some of each user's choices were <em>held out</em>
+    <p class="intro">{% if report.has_lists %}Some of each user's choices were <em>held out</em>
     from
     the models, and a list scores by how near its top they come. Users with more held-out items get
     other scores whatever the lists, so a verdict on accuracy must also hold for item NDCG, which is
     free of that.{% else %}Each measure is compared between a group and all other users.{% endif
     %}</p>
-    <dl>{% for facts in results.metrics.values() %}
+    <dl>{% for facts in report.metrics.values() %}
       <dt>{{ facts.label }}</dt><dd>{{ facts.reading }} {{ "Higher" if facts.higher_is_better else
       "Lower" }} is better.</dd>
     {% endfor %}</dl>
     {{ figure("findings") }}
-    {% if results.metrics | length > 1 %}{{ figure("metrics") }}{% endif %}
-    {% set story = story(results) %}
-    {% if story.worse_names()[shown:] %}
-    <h3>Also served worse</h3>
-    {% for finding in story.served_worse(shown + 6)[shown:] %}{{ card(finding) }}{% endfor %}
-    {% endif %}
-    {% set notes = story.harms()[shown:] | map(attribute="claim") | list +
-    story.model_differences()[:12] + story.cautions() + story.omissions() %}
-    {% if notes %}<h3>All that bears on the findings</h3>{{ bullets(notes) }}{% endif %}
+    {% if report.metrics | length > 1 %}{{ figure("metrics") }}{% endif %}
+    {% for entry in report.outline.leading.further %}{{ card(entry) }}{% endfor %}
+    {% for topic in report.outline.topics if topic.further %}
+    <h3>{{ topic.title }}, continued</h3>{{ bullets(topic.further[:60]) }}
+    {% endfor %}
     """,
     (FINDINGS, EVERY_METRIC),
-    helpers={"story": Story},
 )

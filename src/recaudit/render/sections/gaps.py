@@ -192,4 +192,5 @@ SECTION = Section(
     {{ figure("means") }}
     """,
     (VERDICTS, GAPS, MEANS, OVERVIEW),
+    applies=lambda report: report.has_lists,
 )

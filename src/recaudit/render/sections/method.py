@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from recaudit.findings.report import Report
+from recaudit.findings.wording import count
+from recaudit.render.findings_json import Stamp
 from recaudit.render.paragraph import paragraph
-from recaudit.render.results import Results
 from recaudit.render.sections.base import Section
 
 
@@ -16,33 +18,41 @@ def _pairs(settings: Mapping[str, Any]) -> str:
     )
 
 
-def _protocol(results: Results) -> Iterator[tuple[str, str]]:
-    context = results.context
-    records = [run for runs in context.records.values() for run in runs]
-    if results.has_lists:
+def _protocol(report: Report, stamp: Stamp) -> Iterator[tuple[str, str]]:
+    context = report.setup
+    records = [run for runs in report.scope.records.values() for run in runs]
+    if report.has_lists:
         yield "Filters", _pairs(asdict(context.filters))
         yield "Split", _pairs(asdict(context.split)) if context.split else "fixed by the source"
     yield "Audit", _pairs(asdict(context.audit))
-    if versions := sorted({item for run in records for item in run.versions.items()}):
-        yield "Versions", ", ".join(map(" ".join, versions))
+    yield "Made", stamp.created
+    if report.period:
+        yield "Data period", report.period
+    yield "Versions", ", ".join(map(" ".join, stamp.versions.items()))
+    if trained_with := sorted(
+        {item for run in records if run.health for item in run.versions.items()}
+    ):
+        yield "Trained with", ", ".join(map(" ".join, trained_with))
+    for one in report.scope.inputs:
+        digest = f", sha256 {one.sha256}" if one.sha256 else ""
+        yield "Input", f"{one.path}: {count(one.rows, 'row')}{digest}"
     for seed, checksum in dict.fromkeys((run.seed, run.data_checksum) for run in records):
         yield f"Split of seed {seed}", f"sha256 {checksum}"
 
 
-def _settings(results: Results) -> Iterator[tuple[str, str]]:
-    """For supplied lists, the counts of what was cleaned."""
-    for name, (first, *_) in results.context.records.items():
+def _settings(report: Report) -> Iterator[tuple[str, str]]:
+    for name, (first, *_) in report.scope.records.items():
         made = first.rerank and {"of": first.rerank.of, "method": first.rerank.method}
-        yield name, _pairs({"model": first.model, **(made or first.lists or first.settings)})
+        yield name, _pairs({"model": first.model, **(made or first.settings)})
 
 
 SECTION = Section(
     "Method and provenance",
     """
-    <p class="intro">A methods paragraph for {{ results.dataset }}. One click selects it.</p>
-    <blockquote>{{ paragraph(results) }}</blockquote>
-    {% for title, entries in [("Protocol", protocol(results) | list),
-    ("Model settings, for the first seed", settings(results) | list)] if entries %}
+    <p class="intro">A methods paragraph for {{ report.dataset }}. One click selects it.</p>
+    <blockquote>{{ paragraph(report) }}</blockquote>
+    {% for title, entries in [("Protocol", protocol(report, stamp) | list),
+    ("Model settings, for the first seed", settings(report) | list)] if entries %}
     <h3>{{ title }}</h3>
     <dl>{% for name, text in entries %}<dt>{{ name }}</dt><dd><code>{{ text }}</code></dd>{% endfor
     %}</dl>

@@ -5,7 +5,8 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from recaudit.core.group_names import ALL
+from recaudit.findings.report import Report
+from recaudit.groups.groupings import IS_EVERYONE
 from recaudit.render import glossary, theme, views
 from recaudit.render.chart import (
     GROUP,
@@ -19,7 +20,6 @@ from recaudit.render.chart import (
     panels,
     rows,
 )
-from recaudit.render.results import Results
 from recaudit.render.sections.base import Section
 
 _BY = ("k", "grouping", "measure")
@@ -37,15 +37,15 @@ _FIELDS = (
 )
 
 
-def _notion_rows(results: Results) -> pl.DataFrame:
-    table = views.by_group(views.by_model(results["notions"].drop_nulls("value")), results)
+def _notion_rows(report: Report) -> pl.DataFrame:
+    table = views.by_group(views.by_model(report["notions"].drop_nulls("value")), report)
     return table.with_columns(measure=pl.col("notion").replace(glossary.names(glossary.NOTIONS)))
 
 
-def _popularity_rows(results: Results) -> pl.DataFrame:
-    rows = results["popularity"].filter(pl.col("grouping") != ALL).drop_nulls("coverage")
+def _popularity_rows(report: Report) -> pl.DataFrame:
+    rows = report["popularity"].filter(~IS_EVERYONE).drop_nulls("coverage")
     table, history = (
-        views.by_group(views.by_model(rows), results),
+        views.by_group(views.by_model(rows), report),
         {"mean_popularity": pl.col("history_popularity")},
     )
     return pl.concat(
@@ -60,7 +60,7 @@ def _popularity_rows(results: Results) -> pl.DataFrame:
 
 def _dots(base: alt.Chart, along: str, columns: list[str]) -> list[Any]:
     series = dict(_SERIES[column] for column in columns)
-    axis = alt.Axis(title={"expr": "measure"}, format=".4~r", tickCount=3)  # type: ignore[arg-type]
+    axis = alt.Axis(title="{measure}", format=".4~r", tickCount=3)
     names = {column: _SERIES[column][0] for column in columns}
     return [
         base.transform_fold(list(reversed(columns)), as_=["column", "amount"])  # the last on top
@@ -120,10 +120,13 @@ SECTION = Section(
     shown, and which errors fall on them.</p>
     {{ glossary("notions") }}
     {{ figure("notions") }}
-    <h3>Popularity</h3>
-    {{ glossary("popularity") }}
-    {{ figure("popularity") }}
     """,
-    (NOTIONS, POPULARITY),
-    applies=lambda results: results.has("notions"),
+    (NOTIONS,),
+    applies=lambda report: report.has("notions"),
+)
+POPULARITY_SECTION = Section(
+    "Popularity",
+    '{{ glossary("popularity") }}{{ figure("popularity") }}',
+    (POPULARITY,),
+    applies=lambda report: report.has("popularity"),
 )

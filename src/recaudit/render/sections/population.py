@@ -5,13 +5,13 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from recaudit.core.group_names import ALL, UNKNOWN
+from recaudit.core.group_names import UNKNOWN
+from recaudit.findings.grid import Grid, grid
+from recaudit.findings.report import Report
+from recaudit.groups.groupings import IS_EVERYONE
 from recaudit.render import theme, views
 from recaudit.render.chart import GROUP, USERS, Chart, Field, label_width, rows, single
-from recaudit.render.grid import Grid, grid
-from recaudit.render.results import Results
 from recaudit.render.sections.base import Section
-from recaudit.render.wording import number
 
 _COLOUR = alt.condition(
     f"datum.group === '{UNKNOWN}'", alt.value(theme.FAINT), alt.value(theme.BLUE)
@@ -22,48 +22,48 @@ _ROW = alt.Step(24)
 _COUNTED = ("read", "kept", "evaluated")
 
 
-def _rows(results: Results) -> pl.DataFrame:
-    table = views.by_group(results["profiles"].filter(pl.col("grouping") != ALL), results)
-    return table.with_columns(share=pl.col("users") / pl.col("users").sum().over("grouping"))
+def _rows(report: Report) -> pl.DataFrame:
+    table = views.by_group(report["profiles"].filter(~IS_EVERYONE), report)
+    absent = {field.name for field in PROFILES.fields} - set(table.columns)  # as for outcomes
+    return table.with_columns(
+        **dict.fromkeys(absent), share=pl.col("users") / pl.col("users").sum().over("grouping")
+    )
 
 
-def _totals(results: Results) -> Grid:
+def _totals(report: Report) -> Grid:
     """Rows about the whole dataset, or about a whole grouping that it lacks."""
-    rows = results["data"].filter(
-        (pl.col("grouping") == ALL) | (pl.col("stage") == "skipped"), pl.col("stage") != "period"
+    rows = report["data"].filter(
+        IS_EVERYONE | (pl.col("stage") == "skipped"), pl.col("stage") != "period"
     )
     names = {
-        "Stage": lambda row: row["stage"] + f" {row['grouping']}" * (row["stage"] == "skipped"),
-        "Reason": lambda row: f"{row['model']}: " * bool(row["model"]) + row["reason"],
+        "Stage": lambda row: (
+            f"skipped {row['grouping']}" if row["stage"] == "skipped" else row["stage"]
+        ),
+        "Reason": lambda row: ": ".join(filter(None, [row["model"], row["reason"]])),
     }
-    return grid(rows, names, {"Rows": "rows", "Users with such rows": "users"})
+    return grid(rows.to_dicts(), names, {"Rows": "rows", "Users with such rows": "users"})
 
 
-def _by_group(results: Results, grouping: str) -> Grid:
+def _by_group(report: Report, grouping: str) -> Grid:
     stage, remark = (
         pl.col("stage"),
         pl.format("{}{} ({})", (pl.col("model") + ": ").fill_null(""), "reason", "users"),
     )
     rows = (
-        results["data"]
-        .filter(grouping=grouping)
+        report["data"]
+        .filter(~IS_EVERYONE, grouping=grouping)
         .group_by("group", maintain_order=True)
         .agg(
-            *(pl.col("users").filter(stage == name).sum().alias(name) for name in _COUNTED),
+            *(pl.col("users").filter(stage == name).first().alias(name) for name in _COUNTED),
             remarks=remark.filter(~stage.is_in([*_COUNTED, "warning"]))
             .str.join("; ")
             .replace("", None),
         )
     )
-    rows = rows.join(
-        results["profiles"].filter(grouping=grouping).select("group", "held_out"),
-        "group",
-        "left",
-        maintain_order="left",
+    numbers = {name.title(): name for name in _COUNTED}
+    return grid(
+        rows.to_dicts(), {"Group": "group"}, numbers, {"Unknowns and exclusions": "remarks"}
     )
-    numbers: dict[str, Any] = {name.title(): name for name in _COUNTED}
-    numbers["Held-out items a user"] = lambda row: number(row["held_out"], ".1f")
-    return grid(rows, {"Group": "group"}, numbers, {"Unknowns and exclusions": "remarks"})
 
 
 def _sizes(base: alt.Chart, view: pl.DataFrame) -> Any:
@@ -120,13 +120,16 @@ SECTION = Section(
     """
     <p class="intro">A group's size sets how small a gap the audit can find.</p>
     <div class="grid">{{ figure("users") }}
-    {% if results["profiles"]["profile_mean"].count() %}{{ figure("profiles") }}{% endif %}</div>
+    {% if report.has_lists and report["profiles"]["profile_median"].count() %}{{ figure("profiles")
+    }}{% endif %}</div>
     <h3>What was read and left out</h3>
-    {{ table(totals(results)) }}
-    {% for grouping in results.groupings if not (results.rounded and " x " in grouping) %}
+    {{ table(totals(report)) }}
+    {% if report.is_rounded %}<p class="note">A count under {{ audit.min_users }} users is not
+    shown.</p>{% endif %}
+    {% for grouping in report.groupings %}
     {% call when({"grouping": grouping}) %}
     <h3>The same in users, by {{ grouping }}</h3>
-    {{ table(by_group(results, grouping)) }}
+    {{ table(by_group(report, grouping)) }}
     {% endcall %}
     {% endfor %}
     """,

@@ -5,11 +5,11 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from recaudit.core.group_names import ALL
+from recaudit.findings.report import Report
+from recaudit.groups.groupings import IS_EVERYONE
 from recaudit.render import theme, views
 from recaudit.render.chart import GROUP, Chart, Field, estimate, label_width, looks, panels
 from recaudit.render.glossary import Term
-from recaudit.render.results import Results
 from recaudit.render.sections.base import Section
 
 _MOST = 15
@@ -21,11 +21,11 @@ _SERIES = {
 }
 
 
-def _rows(results: Results) -> pl.DataFrame:
+def _rows(report: Report) -> pl.DataFrame:
     """The largest by what users chose or were shown. All users are a panel of every grouping."""
-    table = results["providers"].filter(k=results.k).drop_nulls("exposure_share")
+    table = report.at_k("providers").drop_nulls("exposure_share")
     everyone, weight = (
-        table.filter(group=ALL),
+        table.filter(IS_EVERYONE),
         pl.max_horizontal("exposure_share", "held_out_share").max(),
     )
     largest = (
@@ -36,12 +36,12 @@ def _rows(results: Results) -> pl.DataFrame:
     largest = largest.with_columns(place=pl.int_range(pl.len()).over("kind")).filter(
         pl.col("place") < _MOST
     )
-    repeated = [everyone.with_columns(grouping=pl.lit(name)) for name in results.groupings]
-    table = pl.concat([*repeated, table.filter(pl.col("grouping") != ALL)]).join(
+    repeated = [everyone.with_columns(grouping=pl.lit(name)) for name in report.groupings]
+    table = pl.concat([*repeated, table.filter(~IS_EVERYONE)]).join(
         largest, ["kind", "provider"], maintain_order="left"
     )
     measure = pl.col("kind").replace({kind: term.name for kind, term in _KINDS.items()})
-    return views.by_group(views.by_model(table), results).with_columns(measure=measure)
+    return views.by_group(views.by_model(table), report).with_columns(measure=measure)
 
 
 def _shares(base: alt.Chart, view: pl.DataFrame) -> Any:
@@ -94,5 +94,5 @@ SECTION = Section(
     {{ figure("providers") }}
     """,
     (SHARES,),
-    applies=lambda results: results.has("providers"),
+    applies=lambda report: report.has("providers"),
 )

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from recaudit.render.sections.base import Section
 
 SECTIONS = {
+    "changes": "recaudit.render.sections.changes:SECTION",
     "verdicts": "recaudit.render.sections.findings:SECTION",
     "causes": "recaudit.render.sections.causes:SECTION",
     "segments": "recaudit.render.sections.segments:SECTION",
@@ -14,6 +15,7 @@ SECTIONS = {
     "accuracy": "recaudit.render.sections.accuracy:SECTION",
     "providers": "recaudit.render.sections.providers:SECTION",
     "population": "recaudit.render.sections.population:SECTION",
+    "popularity": "recaudit.render.sections.notions:POPULARITY_SECTION",
     "notions": "recaudit.render.sections.notions:SECTION",
     "searches": "recaudit.render.sections.searches:SECTION",
     "training": "recaudit.render.sections.training:SECTION",

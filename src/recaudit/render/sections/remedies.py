@@ -5,8 +5,11 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from recaudit.core.group_names import ALL
-from recaudit.render import advice, theme, views, wording
+from recaudit.findings.grid import Grid, grid
+from recaudit.findings.report import Report
+from recaudit.findings.wording import name_of
+from recaudit.groups.groupings import IS_EVERYONE, group_of
+from recaudit.render import theme, views
 from recaudit.render.chart import (
     GROUP,
     MODEL,
@@ -17,8 +20,6 @@ from recaudit.render.chart import (
     looks,
     single,
 )
-from recaudit.render.grid import Grid, grid
-from recaudit.render.results import GROUP_KEY, Results
 from recaudit.render.sections.base import Section
 
 _OUTCOMES = {
@@ -26,15 +27,14 @@ _OUTCOMES = {
     "levelling down": theme.Look("#e69f00", "diamond"),
     "reversed": theme.Look("#cc79a7", "square"),
     "widened": theme.VERDICTS["worse"],
-    "harmful": theme.Look(theme.VERMILLION, "cross"),
     "no clear change": theme.VERDICTS["inconclusive"],
 }
 
 
-def _rows(results: Results) -> pl.DataFrame:
+def _rows(report: Report) -> pl.DataFrame:
     """Each remedy's judged group with the lowest gap before it, and the change over all users."""
-    table = results["mitigation"]
-    overall = table.filter(group=ALL).select(
+    table = report["remedies"].filter(metric=report.primary)
+    overall = table.filter(IS_EVERYONE).select(
         "model", **{f"overall_change{end}": f"mean_change{end}" for end in ("", "_low", "_high")}
     )
     judged = table.filter(pl.col("outcome") != "too few")
@@ -49,31 +49,31 @@ def _rows(results: Results) -> pl.DataFrame:
     )
 
 
-def _by_metric(results: Results, model: str) -> Grid:
-    rows = results["remedies"].filter(model=model, group=ALL)
-    return grid(
-        rows,
-        {"Metric": lambda row: results.score(row["metric"]) + " (its aim)" * row["aimed_at"]},
-        _changes("Parent", "plain_mean", "mean_change"),
-        {"Verdict": "verdict"},
-    )
+def _by_metric(report: Report, model: str) -> Grid:
+    def metric(row: dict) -> str:
+        return (
+            f"{report.score(row['metric'])} (its aim)"
+            if row["aimed_at"]
+            else report.score(row["metric"])
+        )
+
+    rows = report["remedies"].filter(IS_EVERYONE, model=model).to_dicts()
+    numbers = _changes(report, "Parent", "plain_mean", "Change", "mean_change")
+    return grid(rows, {"Metric": metric}, numbers, {"Verdict": "verdict"})
 
 
-def _by_group(results: Results, model: str) -> Grid:
-    rows = results["remedies"].filter("aimed_at", pl.col("group") != ALL, model=model)
-    leakage = results["mitigation"].filter(model=model).select(*GROUP_KEY, "^leakage_change.*$")
-    numbers = _changes("Parent's gap", "plain_gap", "gap_change", "Change in gap") | {
-        "Their own change": lambda row: wording.estimate(row, "mean_change", "+.4f"),
-        "Change in leakage": lambda row: wording.estimate(row, "leakage_change", "+.3f"),
-    }
-    rows = rows.join(leakage, GROUP_KEY, "left", maintain_order="left")
-    return grid(rows, {"Group": wording.group_name, "Outcome": "outcome"}, numbers, most=20)
+def _by_group(report: Report, model: str) -> Grid:
+    rows = report["remedies"].filter("aimed_at", ~IS_EVERYONE, model=model).to_dicts()
+    numbers = _changes(report, "Parent's gap", "plain_gap", "Change in gap", "gap_change")
+    numbers["Their own change"] = lambda row: views.estimate(report, row, "mean_change", "+.4f")
+    names: dict[str, Any] = {"Group": lambda row: name_of(group_of(row)), "Outcome": "outcome"}
+    return grid(rows, names, numbers, most=20)
 
 
-def _changes(title: str, before: str, change: str, heading: str = "Change") -> dict[str, Any]:
+def _changes(report: Report, title: str, before: str, heading: str, change: str) -> dict[str, Any]:
     return {
-        title: lambda row: wording.number(row[before], ".4f"),
-        heading: lambda row: wording.estimate(row, change, "+.4f"),
+        title: lambda row: views.cell(report, row[before], ".4f"),
+        heading: lambda row: views.estimate(report, row, change, "+.4f"),
     }
 
 
@@ -120,23 +120,21 @@ TRADEOFF = Chart(
 SECTION = Section(
     "Remedies",
     """
-    <p class="intro">Each remedy is set beside its parent on the same users, at k = {{ results.k }},
+    <p class="intro">Each remedy is set beside its parent on the same users, at k = {{ report.k }},
     on the metric that it aims at and on every other. A gap that shrank only because the
-    better-served group lost is called levelling down: it helps nobody. Leakage is how well a
-    user's group can be told from their list. Intervals are 95%.</p>
+    better-served group lost is called levelling down: it helps nobody. Intervals are 95%.</p>
     {{ figure("mitigation") }}
-    {% set firsts = results["remedies"].unique("model", maintain_order=true) %}
-    {% set told = lines(results) %}
+    {% set firsts = report["remedies"].unique("model", maintain_order=true) %}
     {% for first in firsts.iter_rows(named=true) %}
     <h3>{{ first.model }}{{ "†" if first.flagged }} against {{ first.plain }}{{ "†" if
     first.plain_flagged }}</h3>
-    <p>{{ told[loop.index0] }}</p>
+    <p>{{ report.outline.remedies.get(first.model, "") }}</p>
     <p class="note">Method {{ first.method }}. Strength for each seed: {{ first.strength }}.</p>
-    {{ table(by_metric(results, first.model)) }}
-    {{ table(by_group(results, first.model)) }}
+    {{ table(by_metric(report, first.model)) }}
+    {{ table(by_group(report, first.model)) }}
     {% endfor %}
     """,
     (TRADEOFF,),
-    applies=lambda results: results.has("remedies"),
-    helpers={"by_metric": _by_metric, "by_group": _by_group, "lines": advice.remedy_lines},
+    applies=lambda report: report.has("remedies"),
+    helpers={"by_metric": _by_metric, "by_group": _by_group},
 )

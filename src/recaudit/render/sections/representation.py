@@ -5,22 +5,21 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from recaudit.core.group_names import UNKNOWN
-from recaudit.render import advice, theme, views
+from recaudit.findings.report import Report
+from recaudit.render import theme, views
 from recaudit.render.chart import GROUP, Chart, Field, estimate, single
-from recaudit.render.results import Results
 from recaudit.render.sections.base import Section
 
 _COLOURS = [theme.VERMILLION, theme.BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", theme.MUTED]
 
 
-def _rows(results: Results) -> pl.DataFrame:
+def _rows(report: Report) -> pl.DataFrame:
     table = (
-        results["representation"]
-        .filter(pl.col("group") != UNKNOWN, metric=results.leading)
+        report["representation"]
+        .filter(pl.col("_kind") != "unknown", metric=report.leading)
         .drop_nulls("mean_low")
     )
-    table = views.by_group(table, results)
+    table = views.by_group(table, report)
     return table.filter(
         (pl.col("rank").rank("dense") <= len(_COLOURS) - 1)
         | (pl.col("group") == pl.col("share_of"))
@@ -49,12 +48,12 @@ def _curves(base: alt.Chart, view: pl.DataFrame) -> Any:
 
 CURVES = Chart(
     "representation",
-    "Each group's score as one group's share of the data grows, {dataset}",
+    "Each group's score under {model} as one group's share of the data grows, {dataset}",
     "Every model is fitted on the same number of rows. Bands are 95% intervals over users "
     "and seeds, "
     "and the dashed line is today's share.",
     _rows,
-    (),
+    ("model",),
     (
         GROUP,
         Field("share", "Share", ".0%"),
@@ -67,13 +66,12 @@ CURVES = Chart(
 SECTION = Section(
     "Would more data help?",
     """
-    <p class="intro">{{ results["representation"]["model"][0] }} was fitted again as one group's
+    <p class="intro">{{ report["representation"]["model"][0] }} was fitted again as one group's
     share of
     the training rows went from none to all. Every user was then served from their own history.</p>
-    <p><strong>{{ verdict(results) }}</strong></p>
+    <p><strong>{{ report.outline.representation }}</strong></p>
     {{ figure("representation") }}
     """,
     (CURVES,),
-    applies=lambda results: results.has("representation"),
-    helpers={"verdict": advice.representation_line},
+    applies=lambda report: report.has("representation"),
 )

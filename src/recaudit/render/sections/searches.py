@@ -6,12 +6,12 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from recaudit.findings.grid import Grid, grid
+from recaudit.findings.report import Report
+from recaudit.findings.wording import number
 from recaudit.render import theme, views
 from recaudit.render.chart import MODEL, Chart, Field, panels
-from recaudit.render.grid import Grid, grid
-from recaudit.render.results import Results
 from recaudit.render.sections.base import Section
-from recaudit.render.wording import number
 
 
 def _settings(text: str) -> str:
@@ -21,26 +21,28 @@ def _settings(text: str) -> str:
     )
 
 
-def _rows(results: Results) -> pl.DataFrame:
-    table = results["trials"].with_columns(
+def _rows(report: Report) -> pl.DataFrame:
+    table = report["trials"].with_columns(
         flagged=False, settings=pl.col("settings").map_elements(_settings, pl.String)
     )
     return views.by_model(table)
 
 
-def _chosen(results: Results) -> Grid:
+def _chosen(report: Report) -> Grid:
     search = ["model", "seed", "fold"]
     counts = {
         state: (pl.col("state") == state).sum().over(search) for state in ("pruned", "failed")
     }
-    rows = results["trials"].with_columns(
+    rows = report["trials"].with_columns(
         trials=pl.len().over(search), first=pl.col("objective").first().over(search), **counts
     )
     return grid(
-        rows.filter("chosen"),
+        rows.filter("chosen").to_dicts(),
         {
             "Model": "model",
-            "Seed": lambda row: f"{row['seed']}" + f", fold {row['fold']}" * bool(row["fold"]),
+            "Seed": lambda row: (
+                f"{row['seed']}, fold {row['fold']}" if row["fold"] else str(row["seed"])
+            ),
         },
         {
             "Trials": "trials",
@@ -93,10 +95,10 @@ SECTION = Section(
     """
     <p class="intro">Settings were chosen on each seed's own validation rows, and only the winner
     was tested. Where a choice is at the edge of its range, a wider range may do better.</p>
-    {{ table(chosen(results)) }}
+    {{ table(chosen(report)) }}
     {{ figure("trials") }}
     """,
     (TRIALS,),
-    applies=lambda results: results.has("trials"),
+    applies=lambda report: report.has("trials"),
     helpers={"chosen": _chosen},
 )

@@ -1,24 +1,30 @@
 """The segments that nobody asked about."""
 
-from recaudit.render.grid import Grid, grid
-from recaudit.render.results import MARKED, Results
+from recaudit.findings.grid import Grid, grid
+from recaudit.findings.report import Report
+from recaudit.findings.wording import name_of
+from recaudit.groups.groupings import group_of
+from recaudit.render import views
 from recaudit.render.sections.base import Section
-from recaudit.render.wording import estimate, number
+from recaudit.render.views import MARKED
 
 
-def _segments(results: Results) -> Grid:
+def _segments(report: Report) -> Grid:
     return grid(
-        results["segments"].with_columns(MARKED).sort("segment", maintain_order=True),
+        report["segments"].with_columns(MARKED).sort("segment", maintain_order=True).to_dicts(),
         {
-            "Segment": "segment",
+            "Segment": lambda row: name_of(group_of(row)),
             "Model": "model",
-            "Metric": lambda row: results.score(row["metric"]),
+            "Metric": lambda row: report.score(row["metric"]),
         },
         {
             "Users": "users",
-            "Gap (95% interval)": lambda row: estimate(row, "gap", f"+.{results.digits}f"),
-            "Relative": lambda row: number(row["relative_gap"], "+.0%"),
-            "Corrected p": lambda row: number(row["p_adjusted"], ".2g"),
+            "Of whom tested": "confirming_users",
+            "Gap (95% interval)": lambda row: views.estimate(
+                report, row, "gap", f"+.{views.digits(report)}f"
+            ),
+            "Relative": lambda row: views.cell(report, row["relative_gap"], "+.0%"),
+            "Corrected p": lambda row: views.cell(report, row["p_adjusted"], ".2g"),
         },
     )
 
@@ -30,8 +36,8 @@ SECTION = Section(
     What
     that suggested was then tested on the others, who alone give these figures. Activity, taste and
     history come from each user's training items.</p>
-    {{ table(segments(results)) }}
+    {{ table(segments(report)) }}
     """,
-    applies=lambda results: results.has("segments"),
+    applies=lambda report: report.has("segments"),
     helpers={"segments": _segments},
 )

@@ -1,10 +1,14 @@
 """How each model trained."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import altair as alt
 import polars as pl
 
+from recaudit.findings.grid import Grid, grid
+from recaudit.findings.report import Report
+from recaudit.findings.wording import number
 from recaudit.render import theme, views
 from recaudit.render.chart import (
     MODEL,
@@ -13,36 +17,41 @@ from recaudit.render.chart import (
     once,
     panels,
 )
-from recaudit.render.grid import Grid, grid
-from recaudit.render.results import MARKED, Results
 from recaudit.render.sections.base import Section
-from recaudit.render.wording import span
+from recaudit.render.views import MARKED
 
 _POINTS = 80  # to a curve
 
 
-def _curves(results: Results) -> pl.DataFrame:
+def _curves(report: Report) -> pl.DataFrame:
     run, epoch = ["model", "run"], pl.col("epoch")
-    models = results["overall"].select("model", "flagged").unique(maintain_order=True)
-    health = results["health"].select(
+    models = report["overall"].select("model", "flagged").unique(maintain_order=True)
+    health = report["health"].select(
         "model", "seed", "best_epoch", "pop_valid_ndcg", run=pl.int_range(pl.len()).over("model")
     )
     best, last = epoch == pl.col("best_epoch"), epoch == epoch.max().over(run)
     sampled = (pl.int_range(pl.len()) % (pl.len() // _POINTS + 1) == 0).over(run)
-    curves = results["training"].drop_nulls(["loss", "valid_ndcg"]).join(health, run)
+    curves = report["training"].drop_nulls(["loss", "valid_ndcg"]).join(health, run)
     table = curves.sort(*run, "epoch").filter(sampled | best | last).with_columns(kept=best)
     return views.by_model(models.join(table, "model", maintain_order="left_right"))
 
 
-def _runs(results: Results) -> Grid:
+def span(values: Iterable[float], format: str) -> str:
+    """'0.031 to 0.045', or one number if both ends read the same."""
+    ordered = sorted(values)
+    low, high = (number(value, format) for value in (ordered[0], ordered[-1]))
+    return low if low == high else f"{low} to {high}"
+
+
+def _runs(report: Report) -> Grid:
     """One row for each trained model. Its numbers span the seeds."""
-    records = results.context.records
+    records = report.scope.records
 
     def spanned(column: str, format: str, iterative: bool = False) -> Any:
         rows = (
-            results["health"].filter(pl.col("stopped") != "closed form")
+            report["health"].filter(pl.col("stopped") != "closed form")
             if iterative
-            else results["health"]
+            else report["health"]
         )
         return lambda row: (
             span(found, format)
@@ -51,23 +60,23 @@ def _runs(results: Results) -> Grid:
         )
 
     models = (
-        results["overall"].unique("model", maintain_order=True).with_columns(MARKED, name="model")
+        report["overall"].unique("model", maintain_order=True).with_columns(MARKED, name="model")
     )
     return grid(
-        models.filter(pl.col("name").is_in(_trained(results))),
+        models.filter(pl.col("name").is_in(_trained(report))).to_dicts(),
         {"Model": "model", "Family": "family", "Health": "health"},
         {
             "Epochs": spanned("epochs", "d", iterative=True),
             "Epoch kept": spanned("best_epoch", "d", iterative=True),
-            "Validation NDCG@10": spanned("valid_ndcg", f".{results.digits}f"),
+            "Validation NDCG@10": spanned("valid_ndcg", f".{views.digits(report)}f"),
             "Seconds": lambda row: span([run.seconds for run in records[row["name"]]], ",.1f"),
         },
         {"Device": lambda row: ", ".join(sorted({run.device for run in records[row["name"]]}))},
     )
 
 
-def _trained(results: Results) -> list[str]:
-    return [name for name, role in results.context.roles.items() if role.trained]
+def _trained(report: Report) -> list[str]:
+    return [name for name, role in report.setup.roles.items() if role.trained]
 
 
 def _training(base: alt.Chart, view: pl.DataFrame) -> Any:
@@ -113,10 +122,10 @@ SECTION = Section(
     <p class="intro">The audit of a half-trained model says little about the model. A run is marked
     † if a paired test does not show it to beat Pop, which gives everyone the most popular items, or
     if it was still improving when it ran out of epochs. Ranges are over seeds.</p>
-    {% if results["training"]["loss"].count() %}{{ figure("training") }}{% endif %}
-    {{ table(runs(results)) }}
+    {% if report["training"]["loss"].count() %}{{ figure("training") }}{% endif %}
+    {{ table(runs(report)) }}
     """,
     (TRAINING,),
-    applies=lambda results: bool(_trained(results)),
+    applies=lambda report: bool(_trained(report)),
     helpers={"runs": _runs},
 )

@@ -106,8 +106,9 @@ async function draw(figure, dataset, selection) {
 
   const [rows, cut] = leading(rowsOf(chart, view, chosen), chosen.find);
   const label = new Map(dataset.metrics).get(chosen.metric);
-  const words = { ...chosen, primary: dataset.primary, score: chosen.k ? `${label}@${chosen.k}` : label, at: chosen.k ? ` at k = ${chosen.k}` : "" };
-  const title = chart.title.replace(/{(\w+)}/g, (_, key) => words[key]);
+  const words = { ...chosen, primary: dataset.primary, subject: dataset.subject, score: chosen.k ? `${label}@${chosen.k}` : label, at: chosen.k ? ` at k = ${chosen.k}` : "" };
+  const filled = (text) => text.replace(/{(\w+)}/g, (_, key) => words[key]);
+  const title = filled(chart.title);
   figure.querySelector(".title").textContent = title;
   figure.querySelector(".empty").hidden = rows.length > 0;
   figure.querySelector(".mark").hidden = !rows.some((row) => row.flagged && String(row.model).endsWith("†"));
@@ -115,11 +116,10 @@ async function draw(figure, dataset, selection) {
 
   // The old chart stays until the new one is ready, so that the page does not jump.
   const [plot, holder] = [figure.querySelector(".plot"), document.createElement("div")];
-  const spec = structuredClone(chart.spec);
+  const spec = JSON.parse(JSON.stringify(chart.spec), (key, part) => (key === "axis" && part?.title ? { ...part, title: filled(part.title) } : part));
   let result;
   if (rows.length) {
     spec.datasets = { rows };
-    spec.params = ["score", "measure"].map((name) => ({ name, value: words[name] ?? "" }));
     fit(spec, rows, figure.clientWidth);
     result = await vegaEmbed(holder, spec, { renderer: "svg", actions: false, tooltip: false });
     // Labels' widths are estimates, and fonts differ, so a chart may shrink a little to fit.

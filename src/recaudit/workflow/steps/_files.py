@@ -1,6 +1,6 @@
 """Reading and writing the files that several steps share."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -55,10 +55,9 @@ def write(path: Path, rows: pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame]
             )
 
 
-def write_tables(paths: Iterable[Path], tables: Mapping[str, pl.DataFrame]) -> None:
-    """Each path is named for its table."""
-    for path in paths:
-        write(path, tables[path.stem])
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
 
 
 def write_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:

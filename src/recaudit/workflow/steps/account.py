@@ -4,7 +4,7 @@ from pathlib import Path
 
 from recaudit.datasets.ledger import Ledger
 from recaudit.groups import accounting as accounts
-from recaudit.groups import groupings
+from recaudit.groups.people import People
 from recaudit.workflow.steps._files import read, read_holdout, read_if_given, write
 
 
@@ -15,7 +15,7 @@ def run(
     withheld_under: int | None,
     imported: list[str],
     intake: Path,
-    groups: Path,
+    people: Path,
     coded: list[Path],
     item_table: list[Path],
     ledgers: list[Path],
@@ -24,7 +24,7 @@ def run(
     """`coded` are the first seed's holdouts, and `ledgers` those of the `imported` runs."""
     holdouts = [read_holdout(split) for split in coded]
     users = holdouts[0].users
-    members = groupings.from_frame(read(groups), users)
+    members = People.read(people).groupings
     book = accounts.evaluation_ledger(holdouts, read_if_given(item_table), fixed=fixed)
     parts = [read(intake), accounts.tally(book, members)]
     for model, path in zip(imported, ledgers, strict=True):

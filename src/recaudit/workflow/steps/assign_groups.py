@@ -12,7 +12,6 @@ from recaudit.errors import InputError
 from recaudit.groups import accounting
 from recaudit.groups.membership import UserSources, assign
 from recaudit.groups.settings import GroupSettings
-from recaudit.groups.traits import write_traits
 from recaudit.workflow.steps._files import read, read_holdout, write
 
 
@@ -27,7 +26,7 @@ def run(
     coded: Path,
     groups: Path,
     intake: Path | None = None,
-    traits: Path | None = None,
+    people: Path | None = None,
 ) -> None:
     """A run that reads one grouping asks for `groups` alone."""
     book, holdout = Ledger.from_frame(read(ledger)), read_holdout(coded)
@@ -36,19 +35,25 @@ def run(
         UserSources(users, beside=table, day=last_day(book, cutoff)),
     )
     try:
-        assigned = assign(sources, book.users, kept, holdout, settings, with_traits=bool(traits))
+        assigned = assign(sources, book.users, kept, holdout, settings, with_traits=bool(people))
     except InputError as error:
         raise InputError(f"dataset {dataset!r}: {error}") from error
-    write(groups, (one.only(kept).to_frame(holdout.users) for one in assigned.groupings))
-    if intake and traits:
+    write(groups, (one.only(kept).to_frame(holdout.users) for one in assigned.people.groupings))
+    if intake and people:
         write(
             intake,
             pl.concat(
-                [accounting.tally(book, assigned.groupings), accounting.remarks(assigned.remarks)]
+                [
+                    accounting.tally(book, assigned.people.groupings),
+                    accounting.remarks(assigned.remarks),
+                ]
             ),
         )
-        with atomic(traits) as scratch:
-            write_traits([trait.only(kept) for trait in assigned.traits], scratch)
+        with atomic(people) as scratch:
+            assigned.people.only(kept).write(scratch)
     for remark in assigned.remarks:
         if remark.stage == "skipped":
-            print(f"{dataset}: skipped grouping {remark.grouping!r}, as there is {remark.reason}")
+            print(
+                f"{dataset}: skipped grouping {' x '.join(remark.about.columns)!r}, as there is "
+                f"{remark.reason}"
+            )

@@ -1,94 +1,81 @@
-"""Audit all runs of one dataset: every group, or else its remedies, or else its release."""
+"""Audit all runs of one dataset."""
 
+from collections.abc import Mapping
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
-from recaudit.auditing import whole_audit
-from recaudit.auditing.evidence import Evidence, Replicate, Run
-from recaudit.core.record import read_record
-from recaudit.core.roles import Role
-from recaudit.core.table_names import REMEDIES
-from recaudit.groups import groupings
-from recaudit.groups.traits import read_traits
+from recaudit.api import analyse
+from recaudit.core.record import Record, read_record
+from recaudit.core.table_names import DATA, TRAINING
+from recaudit.evidence import inputs
+from recaudit.evidence.lists import observe_lists
+from recaudit.evidence.runs import Replicate, Run, Runs
+from recaudit.evidence.setup import Setup
+from recaudit.groups.people import People
 from recaudit.metrics import registry
 from recaudit.metrics.scoring import UserScores, sorted_by_data
-from recaudit.statistics.settings import AuditSettings, Release
-from recaudit.workflow.steps._files import (
-    read,
-    read_holdout,
-    read_if_given,
-    read_top_lists,
-    write_tables,
-)
+from recaudit.workflow.receipts import content
+from recaudit.workflow.steps._files import read, read_holdout, read_if_given, read_top_lists
+from recaudit.workflow.steps._results import write_results
 
 
 def run(
     *,
-    dataset: str,
-    roles: dict[str, Role],
+    setup: Setup,
     replicates: list[tuple[int, int | None]],
     entries: list[str],
-    repeats: bool,
-    settings: AuditSettings,
-    groups: Path,
-    traits: Path,
+    sources: list[inputs.Counted],
+    people: Path,
+    accounting: Path,
     item_table: list[Path],
     coded: list[Path],
     recommendations: list[Path],
     metrics: list[Path],
+    curves: list[Path],
     records: list[Path],
-    tables: list[Path],
-    release: Release | None = None,
+    supplied: list[Path],
+    results: Path,
 ) -> None:
-    """The runs' files come by model and then by replicate. Each of `tables` is named for its
-    table."""
-    holdouts, facts = (
-        [read_holdout(path, repeats) for path in coded],
-        read_if_given(item_table),
-    )
+    """The runs' files come by system and then by replicate, and `supplied` as the setup's
+    tables."""
+    holdouts = [read_holdout(path, setup.repeats) for path in coded]
     evaluated = np.flatnonzero(np.any([one.held_out for one in holdouts], axis=0))
-    holdouts, runs = [one.only(evaluated) for one in holdouts], {model: [] for model in roles}  # type: ignore[var-annotated]
+    holdouts = [one.only(evaluated) for one in holdouts]
+    runs: dict[str, list[Run]] = {name: [] for name in setup.roles}
+    recorded: dict[str, list[Record]] = {name: [] for name in setup.roles}
     files = zip(
-        product(roles, holdouts), recommendations, metrics, map(read_record, records), strict=True
+        product(runs, holdouts), recommendations, metrics, map(read_record, records), strict=True
     )
-    for (model, holdout), lists, scores, record in files:
-        runs[model].append(
-            Run(
-                partial(_scores, scores),
-                partial(read_top_lists, lists, holdout),
-                record.health,
-                record.strength,
-            )
-        )
+    for (name, holdout), lists, scores, record in files:
+        loaders = partial(_scores, scores), partial(read_top_lists, lists, holdout)
+        runs[name].append(Run(*loaders, record.health, record.strength))
+        recorded[name].append(record)
+    items = read_if_given(item_table)
     chosen = {registry.name_of(entry): registry.load(entry) for entry in entries}
-    usable, skipped = sorted_by_data(chosen, holdouts[0], facts)
-    evidence = Evidence(
-        dataset,
-        holdouts[0].users,
-        [
-            Replicate(*replicate, holdout)
-            for replicate, holdout in zip(replicates, holdouts, strict=True)
-        ],
-        roles,
-        runs,
-        usable,
-        groupings.from_frame(read(groups), holdouts[0].users),
-        settings,
-        [trait.only(evaluated) for trait in read_traits(traits)],
-        facts,
-        record.evaluation["negatives"],
-        skipped,
-    )
-    print(f"{dataset}: auditing {len(runs)} models on {len(evaluated):,} users", flush=True)
-    if release:
-        write_tables(tables, whole_audit.check_release(evidence, release))
-    else:
-        work = whole_audit.judge_remedies if tables[0].stem in REMEDIES else whole_audit.audit
-        write_tables(tables, work(evidence))
+    usable, skipped = sorted_by_data(chosen, holdouts[0], items)
+    splits = [
+        Replicate(*replicate, one) for replicate, one in zip(replicates, holdouts, strict=True)
+    ]
+    evidence = Runs(splits, runs, usable, items, record.evaluation["negatives"], skipped)
+    print(f"{setup.dataset}: auditing {len(runs)} models on {len(evaluated):,} users", flush=True)
+    given = {DATA: read(accounting), TRAINING: _epochs(recorded, curves)}
+    given |= dict(zip(setup.supplied_tables, map(read, supplied), strict=True))
+    observations = observe_lists(setup, People.read(people).only(evaluated), evidence)
+    described = [inputs.of_file(source, content) for source in sources]
+    write_results(results, analyse(observations, given, described, recorded))
 
 
 def _scores(path: Path) -> UserScores:
     return UserScores.from_frame(read(path))
+
+
+def _epochs(recorded: Mapping[str, list[Record]], curves: list[Path]) -> pl.DataFrame:
+    runs = [(name, number) for name, own in recorded.items() for number in range(len(own))]
+    return pl.concat(
+        read(path).with_columns(model=pl.lit(name), run=pl.lit(number, pl.Int64))
+        for (name, number), path in zip(runs, curves, strict=True)
+    )

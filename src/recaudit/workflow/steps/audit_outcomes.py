@@ -2,25 +2,30 @@
 
 from pathlib import Path
 
-from recaudit.auditing.measured import audit_outcomes
+from recaudit.api import analyse
 from recaudit.core.table_names import DATA
 from recaudit.datasets.settings import OutcomeFile, UserFile
+from recaudit.evidence import inputs
+from recaudit.evidence.outcomes import observe_outcomes
+from recaudit.evidence.setup import Setup
 from recaudit.groups.membership import UserSources
 from recaudit.groups.settings import GroupSettings
-from recaudit.statistics.settings import AuditSettings
-from recaudit.workflow.steps._files import write, write_tables
+from recaudit.workflow.receipts import content
+from recaudit.workflow.steps._files import write
+from recaudit.workflow.steps._results import write_results
 
 
 def run(
     *,
-    dataset: str,
+    setup: Setup,
     table: OutcomeFile,
     users: UserFile | None,
     groups: GroupSettings,
-    settings: AuditSettings,
-    tables: list[Path],
+    sources: list[inputs.Counted],
+    results: Path,
     accounting: Path,
 ) -> None:
-    found = audit_outcomes(dataset, table, None, UserSources(users), groups, settings)
-    write_tables(tables, found)
-    write(accounting, found[DATA])
+    observed, data = observe_outcomes(setup, table, None, UserSources(users), groups)
+    described = [inputs.of_file(source, content) for source in sources]
+    write_results(results, analyse([observed], {DATA: data}, described))
+    write(accounting, data)

@@ -2,13 +2,10 @@
 
 from pathlib import Path
 
-from recaudit.render.context import Context
 from recaudit.render.figures import figures
 from recaudit.workflow.steps._files import write_folder
-from recaudit.workflow.steps._study import read_study
+from recaudit.workflow.steps._results import read_reports
 
 
-def run(
-    *, contexts: dict[str, Context], tables: list[Path], curves: list[Path], folder: Path
-) -> None:
-    write_folder(folder, figures(*read_study(tables, contexts, curves)))
+def run(*, results: Path, folder: Path) -> None:
+    write_folder(folder, figures(*read_reports([results])))

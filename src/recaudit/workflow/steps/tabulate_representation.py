@@ -6,23 +6,22 @@ import numpy as np
 import polars as pl
 
 from recaudit.analyses.representation import representation
-from recaudit.auditing.withholding import withheld
 from recaudit.errors import InputError
-from recaudit.groups import groupings
+from recaudit.groups.people import People
 from recaudit.metrics.registry import ALWAYS
 from recaudit.reading.ids import Ids
 from recaudit.statistics.cohorts import Cohorts
 from recaudit.statistics.settings import AuditSettings
-from recaudit.workflow.steps._files import read, write
+from recaudit.workflow.steps._files import read, read_holdout, write
 
 
 def run(
     *,
-    dataset: str,
     model: str,
     grouping: str,
     settings: AuditSettings,
-    groups: Path,
+    people: Path,
+    coded: Path,
     scores: list[Path],
     table: Path,
 ) -> None:
@@ -35,9 +34,10 @@ def run(
     shares = pl.concat(
         [part.select("k", "share_of", "share", "actual").head(1) for part in by_seed[0]]
     )
-    (members,) = groupings.from_frame(read(groups).filter(grouping=grouping), users)
+    known = People.read(people).only(read_holdout(coded).users.places(users.names))
+    (members,) = (one for one in known.groupings if one.name == grouping)
     focus, under = shares["share_of"][0], settings.withheld_under
-    members = members.pool(under) if under else members
+    members = members.pool(under)
     if focus not in members.groups or len({parts[0]["share_of"][0] for parts in by_seed}) > 1:
         raise InputError(
             "representation: name a group of at least `audit.min_users` users in `value`"
@@ -45,9 +45,5 @@ def run(
     rows = representation(
         values, shares, pl.Series("metric", ALWAYS), Cohorts([members]), settings.min_users
     )
-    rows = withheld(rows, under).sort(
-        "metric", "share", descending=[True, False], maintain_order=True
-    )
-    write(
-        table, rows.select(pl.lit(dataset).alias("dataset"), pl.lit(model).alias("model"), pl.all())
-    )
+    rows = rows.sort("metric", "share", descending=[True, False], maintain_order=True)
+    write(table, rows.select(pl.lit(model).alias("model"), pl.all()))

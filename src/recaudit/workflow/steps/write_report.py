@@ -2,19 +2,11 @@
 
 from pathlib import Path
 
-from recaudit.core.files import atomic
-from recaudit.render.context import Context
+from recaudit.render.findings_json import Stamp
 from recaudit.render.page import page
-from recaudit.workflow.steps._study import read_study
+from recaudit.workflow.steps._files import write_text
+from recaudit.workflow.steps._results import read_reports
 
 
-def run(
-    *,
-    contexts: dict[str, Context],
-    tables: list[Path],
-    curves: list[Path],
-    records: list[Path],
-    report: Path,
-) -> None:
-    with atomic(report) as scratch:
-        scratch.write_text(page(read_study(tables, contexts, curves, records)), encoding="utf-8")
+def run(*, results: list[Path], findings: Path, report: Path) -> None:
+    write_text(report, page(read_reports(results), Stamp.read(findings)))

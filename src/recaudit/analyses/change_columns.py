@@ -1,0 +1,50 @@
+"""A change from one system to another, as the columns that releases and remedies share."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from recaudit.statistics.arrays import Bools, Columns
+from recaudit.statistics.changes import Sides
+from recaudit.statistics.estimates import Estimate
+from recaudit.statistics.intervals import two_sided
+
+
+def with_intervals(estimates: Mapping[str, Estimate], claimed: Bools) -> Columns:
+    columns: Columns = {}
+    for name, estimate in estimates.items():
+        low, high = estimate.interval()
+        columns[name] = np.where(np.abs(estimate.value) < 1e-14, 0, estimate.value)
+        columns[f"{name}_low"] = np.where(claimed, low, np.nan)
+        columns[f"{name}_high"] = np.where(claimed, high, np.nan)
+    return columns
+
+
+def change_columns(own: Sides, others: Sides, min_users: int) -> Columns:
+    """For one metric. A gap is a group's mean less the other known users'."""
+    claimed = own.fewer_users >= min_users
+    compared = claimed & (others.fewer_users >= min_users)
+    of_group = {
+        "baseline_mean": own.before,
+        "candidate_mean": own.after,
+        "change": own.change,
+        "relative_change": own.relative_change,
+    }
+    of_gap = {
+        "baseline_gap": own.before - others.before,
+        "candidate_gap": own.after - others.after,
+        "gap_change": own.change - others.change,
+    }
+    return {
+        "baseline_users": own.before_users.astype(int),
+        "candidate_users": own.after_users.astype(int),
+        "others": others.fewer_users.astype(int),
+        **with_intervals(of_group, claimed),
+        **with_intervals(of_gap, compared),
+        "p_value": np.where(claimed, two_sided(own.change.z_score()), np.nan),
+    }
+
+
+def by_metric(parts: Sequence[Columns]) -> Columns:
+    """With the axes group, metric."""
+    return {name: np.column_stack([part[name] for part in parts]) for name in parts[0]}

@@ -1,0 +1,76 @@
+"""The verdicts on groups' gaps, which the tables `findings` and `groups` share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from recaudit.evidence.observations import Observations
+from recaudit.findings.publishing import P_VALUE, ColumnTypes, Mean, Relative, Summary, estimate_of
+from recaudit.statistics.arrays import Columns, Floats, divide
+from recaudit.statistics.equalising import held_out_effect
+from recaudit.statistics.verdicts import Claim, judge
+
+GAP = Mean("gap", ("users", "others"))
+COLUMNS: ColumnTypes = (
+    {"mean": Mean("mean"), "relative_gap": Relative("gap", "others_mean")}
+    | dict.fromkeys(["others_mean", "gap", "detectable_gap", "margin", "held_out_gap"], GAP)
+    | dict.fromkeys(["p_value", "p_adjusted", "p_unchecked"], P_VALUE)
+    | {"held_out": Summary(), "others_held_out": Summary(("users", "others"))}
+)
+
+
+def columns_in(table: pl.DataFrame) -> list[str]:
+    """Those that have one of the types above."""
+    return [name for name in table.columns if estimate_of(name) in COLUMNS]
+
+
+def claims_of(observed: Observations) -> list[Claim]:
+    place = observed.columns.index
+    return [
+        Claim(place(name), tuple(map(place, measure.checks)), measure.higher_is_better)
+        for name, measure in observed.measures.items()
+    ]
+
+
+def mean_over_systems(values: Floats) -> Floats:
+    if values.shape[-1] == 1:
+        return values
+    present = ~np.isnan(values)
+    return divide(np.where(present, values, 0).sum(-1), present.sum(-1))[..., None]
+
+
+def count_effect(observed: Observations, values: Floats, metric: int) -> tuple[Floats, Floats]:
+    """What held-out counts do to an accuracy metric, for `values` with the observations'
+    columns."""
+    assert observed.lists
+    free = claims_of(observed)[metric].checks[0]
+    return held_out_effect(values[:, metric], values[:, free], observed.lists.runs.held_out_strata)
+
+
+def accuracy_metrics(observed: Observations) -> list[int]:
+    return [at for at, measure in enumerate(observed.measures.values()) if measure.accuracy]
+
+
+def verdicts(observed: Observations, values: Floats, claims: Sequence[Claim]) -> Columns:
+    """With the axes group, claim, system. `values` have the observations' columns."""
+    cohorts = observed.cohorts
+    columns = judge(
+        values, claims, cohorts, observed.setup.audit, denominators=observed.denominators
+    )
+    if not observed.lists:
+        return columns
+    part = np.full(columns["gap"].shape, np.nan)
+    for metric in accuracy_metrics(observed):
+        part[:, metric] = cohorts.gaps(count_effect(observed, values, metric)[0])
+    own, others = cohorts.means(observed.lists.runs.held_out)
+    return columns | {
+        "held_out": own[:, None, None],
+        "others_held_out": others[:, None, None],
+        "held_out_gap": np.where(np.isnan(columns["p_value"]), np.nan, part),
+    }
+
+
+def of_each_system(observed: Observations) -> Columns:
+    """Each metric is corrected on its own, over all systems and groups."""
+    return verdicts(observed, observed.values, claims_of(observed))

@@ -1,1 +1,0 @@
-"""From lists to verdicts: who is served worse, and is the gap real?"""

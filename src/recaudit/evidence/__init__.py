@@ -1,0 +1,1 @@
+"""From runs, or from outcomes that were measured elsewhere, to observations."""

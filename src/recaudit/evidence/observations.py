@@ -1,0 +1,91 @@
+"""Each user's values under each system. No analysis needs to know how they were made."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from recaudit.evidence.runs import ListFacts
+from recaudit.evidence.setup import Basis, Setup
+from recaudit.groups.groupings import Grouping, everyone
+from recaudit.groups.people import People
+from recaudit.statistics.arrays import Floats
+from recaudit.statistics.cohorts import Cohorts, Denominators
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Measure:
+    label: str
+    reading: str  # one sentence for a reader who has not met it
+    basis: Basis
+    higher_is_better: bool = True
+    checks: tuple[str, ...] = ()  # the columns that must bear out any verdict on it
+    accuracy: bool = (
+        False  # is it about held-out items? Its first check is then free of their count
+    )
+    leads: bool = False  # does it say who is served worse?
+    weight: float | None = None  # in the error rate; those with none share a small one
+
+    @property
+    def sign(self) -> float:
+        return 1.0 if self.higher_is_better else -1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    setup: Setup
+    people: People
+    systems: pl.DataFrame  # `model`, `family`, `health` and `flagged`
+    measures: Mapping[str, Measure]  # the primary one first
+    columns: list[str]  # the measures, and then their checks
+    values: Floats  # user, column, system; NaN where a user has no value
+    denominators: Denominators = field(default_factory=dict)  # of the columns that are ratios
+    k: int | None = None
+    lists: ListFacts | None = None
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)  # of the analyses run so far
+    _shared: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def groupings(self) -> list[Grouping]:
+        return [one.pool(self.setup.audit.withheld_under) for one in self.people.groupings]
+
+    @cached_property
+    def cohorts(self) -> Cohorts:
+        return Cohorts(self.groupings, self.people.clusters)
+
+    @cached_property
+    def with_everyone(self) -> Cohorts:
+        return self.cohorts.regrouped([everyone(len(self.values)), *self.groupings])
+
+    @property
+    def metrics(self) -> pl.Series:
+        return pl.Series("metric", list(self.measures))
+
+    @property
+    def measured(self) -> Floats:
+        """The values without the checks."""
+        return self.values[:, : len(self.measures)]
+
+    @cached_property
+    def signs(self) -> Floats:
+        return np.array([measure.sign for measure in self.measures.values()])
+
+    @cached_property
+    def subjects(self) -> list[int]:
+        """The places of the systems that the findings are about."""
+        return [self.place_of(name) for name in self.setup.subjects] if self.lists else [0]
+
+    def place_of(self, system: str) -> int:
+        return self.systems["model"].to_list().index(system)
+
+    def shared(self, work: Callable[["Observations"], T]) -> T:
+        """Do once what several analyses need."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        found: T = self._shared[work]
+        return found

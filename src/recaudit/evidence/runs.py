@@ -1,0 +1,92 @@
+"""One dataset's runs and splits, lined up by user."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from recaudit.core.record import Health
+from recaudit.datasets.holdout import Holdout
+from recaudit.datasets.top_lists import TopLists
+from recaudit.metrics.base import Metric
+from recaudit.metrics.scoring import UserScores
+from recaudit.reading.ids import Ids
+from recaudit.statistics.arrays import Floats, Ints, divide
+from recaudit.statistics.equalising import strata
+
+
+class Run(NamedTuple):
+    """One model on one split. The functions read its files, so that only one run is in memory."""
+
+    scores: Callable[[], UserScores]
+    lists: Callable[[int], TopLists]  # to that depth, for the evaluated users
+    health: Health | None = None
+    strength: str | None = None
+
+
+class Replicate(NamedTuple):
+    seed: int
+    fold: int | None
+    holdout: Holdout  # of the evaluated users
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    replicates: Sequence[Replicate]
+    by_system: Mapping[str, Sequence[Run]]  # each has a run for every replicate
+    metrics: Mapping[str, Metric]  # the primary one first
+    items: pl.DataFrame | None = None
+    negatives: int | None = None
+    skipped_metrics: Mapping[str, str] = field(default_factory=dict)  # what each lacks
+
+    @property
+    def users(self) -> Ids:
+        """Those with held-out items in some replicate."""
+        return self.holdouts[0].users
+
+    @property
+    def holdouts(self) -> list[Holdout]:
+        return [one.holdout for one in self.replicates]
+
+    @cached_property
+    def has_history(self) -> bool:
+        return any(holdout.train.nnz for holdout in self.holdouts)
+
+    def mean_of(self, fact: Callable[[Holdout], np.ndarray]) -> Floats:
+        """Each user's mean over the replicates that test them."""
+        if len(self.holdouts) == 1:
+            return fact(self.holdouts[0]).astype(float)
+        tested = [holdout.held_out > 0 for holdout in self.holdouts]
+        sums = sum(fact(holdout) * one for holdout, one in zip(self.holdouts, tested, strict=True))
+        return divide(sums, sum(tested))
+
+    @cached_property
+    def profile_size(self) -> Floats:
+        return self.mean_of(lambda holdout: holdout.profile_size)
+
+    @cached_property
+    def mainstreamness(self) -> Floats:
+        return self.mean_of(lambda holdout: holdout.mainstreamness)
+
+    @cached_property
+    def held_out(self) -> Floats:
+        return self.mean_of(lambda holdout: holdout.held_out)
+
+    @cached_property
+    def held_out_strata(self) -> Ints:
+        return strata(self.held_out)
+
+
+@dataclass(frozen=True, eq=False)
+class ListFacts:
+    """What is known of the lists at one k, beside the metrics. Arrays have the axes user,
+    system."""
+
+    runs: Runs
+    listed: Floats  # how many of the k places are filled
+    unknown_items: Floats
+    hits: Floats
+    seed_spread: Floats  # mean or gap, group (everyone first), metric, system; NaN with one seed

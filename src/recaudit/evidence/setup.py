@@ -1,0 +1,69 @@
+"""What a dataset's audit is asked to do. All of it is known before any data is read."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from recaudit.core.roles import Role
+from recaudit.datasets.settings import Filters, Splitting
+from recaudit.errors import InputError
+from recaudit.statistics.settings import AuditSettings, Release
+
+Basis = Literal["offline", "shaped", "observed", "randomised"]
+POOL = "all"  # as a subject, unless a system has that name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    dataset: str
+    audit: AuditSettings
+    roles: dict[str, Role] = field(default_factory=dict)  # of the systems whose lists are audited
+    subject: str | None = None
+    release: Release | None = None
+    has_items: bool = False
+    supplied_tables: tuple[str, ...] = ()  # made by jobs of their own, as a search's trials are
+    listed: list[str] = field(default_factory=list)  # the config's `models`
+    filters: Filters = field(default_factory=Filters)
+    split: Splitting | None = None  # None where the source gives it
+    repeats: bool = False
+    chose_k: bool = True  # or else k follows the length of supplied lists
+
+    def __post_init__(self) -> None:
+        for name in (self.release.baseline, self.release.candidate) if self.release else ():
+            if self.roles and name not in self.roles:
+                raise InputError(f"release: there are no lists of {name!r}")
+        if self.roles and self.subject not in (None, POOL, *self.roles):
+            raise InputError(
+                f"subject: {self.subject!r} is not audited; choose from {', '.join(self.roles)}, "
+                f"or {POOL} to pool them"
+            )
+
+    @property
+    def subjects(self) -> list[str]:
+        """The systems that the findings are about. Several are pooled, user by user."""
+        originals = [name for name, role in self.roles.items() if not role.remedy]
+        supplied = [name for name in originals if not self.roles[name].trained]
+        if self.subject in self.roles:
+            return [str(self.subject)]
+        if self.release and not self.subject:
+            return [self.release.candidate]
+        if supplied and not self.subject:
+            return supplied[:1]
+        return [name for name in originals if self.roles[name].personalised] or originals
+
+    @property
+    def offers(self) -> set[str]:
+        """What an analysis may need."""
+        roles = self.roles.values()
+        families = {role.family for role in roles if not role.remedy}
+        offered = {
+            "lists": roles,
+            "several systems": len(roles) > 1,
+            "training": any(role.trained for role in roles),
+            "families": "GNN" in families and families & {"CF", "MF"},
+            "remedies": any(role.remedy for role in roles),
+            "items": self.has_items,
+            "release": self.release,
+            "research": self.audit.research,
+            "segments": self.audit.segments,
+        }
+        return {*self.supplied_tables, *(name for name, there in offered.items() if there)}

@@ -1,0 +1,1 @@
+"""What the analyses found: typed, made fit to share, and put into words."""

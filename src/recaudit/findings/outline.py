@@ -1,0 +1,193 @@
+"""The one outline that chooses, orders and words a dataset's findings."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from recaudit.findings import cards, doubts, remedies, systems
+from recaudit.findings.cautions import cautions
+from recaudit.findings.finding import Finding
+from recaudit.findings.grid import Grid
+from recaudit.findings.release import Ruling, ruling
+from recaudit.findings.results import Results
+from recaudit.findings.statements import Statement, Topic
+from recaudit.findings.wording import count, printable, setting_percent, systems_of
+from recaudit.groups.group import Group
+
+GAPS = ("findings", "segments")  # the analyses that set a group against the other users
+_CARDS, _FURTHER_CARDS, _LINES = 2, 6, 3  # so that the first screen prints as one page
+Harms = list[list[Finding]]  # for each group, its findings
+
+
+@dataclass(frozen=True)
+class Outline:
+    scope: str
+    headline: str
+    ruling: Ruling | None
+    leading: Topic  # the groups that are worst off, each in full
+    topics: Sequence[Topic]
+    scores: Grid | None  # of each system
+    remedies: Mapping[str, str]  # how each fared
+    representation: str  # whether more of a group's data would help it
+
+
+def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str]) -> Outline:
+    """`titles` head the findings of the analyses that the outline has no words of its own for."""
+    worse = [one for one in every if one.analysis in GAPS and one.verdict == "worse"]
+    leading, elsewhere = _leading(results, worse)
+    harms = _other_harms(results, worse, leading)
+    judged = [one for one in every if (one.analysis, one.metric) == ("findings", results.leading)]
+    subject = set(results.setup.subjects)
+    told = [one.group for one in worse if subject.issuperset(one.subject)]
+    lead_groups = [own[0].group for own in leading]
+    fared = remedies.lines(results, every)
+    shares = list(remedies.representation(results))
+    topics = [
+        Topic.of("Also worse off", [cards.brief(results, own) for own in leading[_CARDS:]], _LINES),
+        Topic.of("Other harms", [_harm(results, own, every) for own in harms], _LINES),
+        *(_plain_topic(results, every, name, title) for name, title in titles.items()),
+        Topic.of("Found by searching", [cards.brief(results, own) for own in elsewhere], _LINES),
+        Topic.of(
+            "Between systems",
+            [*systems.best_systems(results, every), *systems.differing_gaps(judged)],
+            _LINES,
+        ),
+        Topic.of(
+            "Remedies",
+            [*remedies.chosen_strengths(results, every), *fared.values(), *shares],
+            2 * _LINES,
+        ),
+        Topic.of("Not settled", list(doubts.unsettled(results, judged, lead_groups)), _LINES),
+        Topic.of("Alike", list(doubts.alike(results, judged, told)), 1),
+        Topic.of("Bear in mind", cautions(results), 3 * _LINES),
+    ]
+    topics = [topic for topic in topics if topic.entries]
+    in_full = [cards.card(results, own, every) for own in leading[: _CARDS + _FURTHER_CARDS]]
+    return Outline(
+        printable(_scope(results)),
+        printable(_headline(results, leading, harms, judged, bool(elsewhere))),
+        ruling(results, every),
+        Topic.of("Worse off", in_full, _CARDS),
+        topics,
+        systems.scores(results) if results.has_lists else None,
+        fared,
+        printable(" ".join(shares)),
+    )
+
+
+def _leading(results: Results, worse: Sequence[Finding]) -> tuple[Harms, Harms]:
+    """The subject's worst-off groups in order, and the segments of other systems or of a few."""
+    by_group: dict[Group, list[Finding]] = {}
+    for one in worse:
+        if one.analysis == "segments" or results.metrics[one.metric]["_leads"]:
+            by_group.setdefault(one.group, []).append(one)
+    subject = set(results.setup.subjects)
+    named = {group.conditions for group in by_group if group.kind == "named"}
+    leading, elsewhere = [], []
+    for group, found in by_group.items():
+        own = [one for one in found if subject.issuperset(one.subject)]
+        if group.kind == "segment":
+            if subject and 2 * len(own) <= len(subject):
+                own = []
+            originals = [one for one in found if not _is_remedy(results, one)]
+            if originals and not own and group.conditions not in named:
+                elsewhere.append(originals)
+        if own and not (group.kind == "segment" and group.conditions in named):
+            leading.append(own)
+    firsts = [own[0] for own in leading]
+    return sorted(leading, key=lambda own: _order(own[0], firsts)), elsewhere
+
+
+def _is_remedy(results: Results, finding: Finding) -> bool:
+    return any(results.setup.roles[name].remedy for name in finding.subject)
+
+
+def _order(finding: Finding, others: Sequence[Finding]) -> tuple[bool, float]:
+    """By the least loss that each interval allows. A part of a group that is itself worse off
+    comes after all broader ones, unless it is clearly worse still."""
+    least, _ = _loss(finding)
+    within = any(
+        other.group.conditions < finding.group.conditions
+        and other.group.values
+        and least < _loss(other)[1]
+        for other in others
+    )
+    return within, -least
+
+
+def _loss(finding: Finding) -> tuple[float, float]:
+    share = finding.relative
+    if share is None or share.low is None or share.high is None:
+        return 0.0, 0.0
+    return (-share.high, -share.low) if share.value < 0 else (share.low, share.high)
+
+
+def _other_harms(results: Results, worse: Sequence[Finding], leading: Harms) -> Harms:
+    """For each metric that the leading ones do not speak for, its findings."""
+    told = {own[0].group.conditions for own in leading}
+    by_metric: dict[str, list[Finding]] = {}
+    for one in worse:
+        facts = results.metrics[one.metric]
+        repeats = facts["accuracy"] and one.group.conditions in told
+        if one.analysis == "findings" and not facts["_leads"] and not repeats:
+            by_metric.setdefault(one.metric, []).append(one)
+    return [sorted(own, key=lambda one: _order(one, own)) for own in by_metric.values()]
+
+
+def _harm(results: Results, own: Sequence[Finding], every: Sequence[Finding]) -> Statement:
+    details = {
+        "Likewise": cards.others_alike(own[1:]),
+        "Remedies tried": remedies.for_group(results, own[0], every),
+    }
+    return cards.with_step(cards.brief(results, own[:1]), own[0], details)
+
+
+def _plain_topic(results: Results, every: Sequence[Finding], analysis: str, title: str) -> Topic:
+    own = [one for one in every if (one.analysis, one.verdict) == (analysis, "worse")]
+    return Topic.of(
+        title, [cards.with_step(cards.brief(results, [one]), one, {}) for one in own], _LINES
+    )
+
+
+def _scope(results: Results) -> str:
+    parts = [count(results.count(results.scope.users), "user"), *_about(results)]
+    if results.period:
+        parts.append(f"data from {results.period}")
+    return f"{results.dataset}: {', '.join(parts)}"
+
+
+def _about(results: Results) -> Iterator[str]:
+    subject = results.setup.subjects
+    if results.has_lists:
+        whose = f"{systems_of(subject)} together" if len(subject) > 1 else subject[0]
+        yield f"the top {results.k} of {whose}"
+
+
+def _headline(
+    results: Results, leading: Harms, harms: Harms, judged: Sequence[Finding], elsewhere: bool
+) -> str:
+    if leading:
+        more = len(leading) - 1
+        also = (
+            f" {count(more, 'other group')} {'is' if more == 1 else 'are'} worse off too."
+            if more
+            else ""
+        )
+        return cards.headline(results, leading[0]) + also
+    if harms:
+        return cards.claim(results, harms[0][0])
+    if not judged:
+        return "No group can be judged: each is too small, or has no other to compare with."
+    under = f" under {systems_of(judged[0].subject)}" if judged[0].subject else ""
+    if elsewhere or any("worse_under" in one.details for one in judged):
+        return (
+            f"No group is shown to be worse off{under}, but there are findings on single systems."
+        )
+    if unsettled := sum(one.verdict == "inconclusive" for one in judged):
+        return (
+            f"No group is shown to be worse off{under}, but for {unsettled} of "
+            f"{count(len(judged), 'group')} the data cannot tell."
+        )
+    margin = setting_percent(results.setup.audit.margin)
+    return (
+        f"No group is worse off{under} by more than {margin} in {results.score(results.leading)}."
+    )

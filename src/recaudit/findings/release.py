@@ -1,0 +1,155 @@
+"""A release's decision, and the findings that it rests on in words."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from recaudit.findings.finding import Finding
+from recaudit.findings.grid import Grid, grid
+from recaudit.findings.results import Results
+from recaudit.findings.statements import Statement
+from recaudit.findings.wording import (
+    count,
+    figure,
+    how_many,
+    movement,
+    name_of,
+    names_of,
+    sentence,
+    setting_percent,
+    signed_change,
+    these,
+)
+from recaudit.groups.group import EVERYONE
+
+Decision = Literal["passed", "undecided", "failed"]
+_MOST_LINES = 5
+
+
+@dataclass(frozen=True)
+class Ruling:
+    decision: Decision
+    lines: Sequence[Statement]
+    table: Grid
+
+
+def gravest(decisions: Iterable[Decision | None]) -> Decision | None:
+    return max(filter(None, decisions), key=("passed", "undecided", "failed").index, default=None)
+
+
+def rulings_of(of_datasets: Iterable[Ruling | None]) -> list[Ruling]:
+    return list(filter(None, of_datasets))
+
+
+def heading(rulings: Sequence[Ruling]) -> str:
+    return f"Release check: {gravest(one.decision for one in rulings)}"
+
+
+def ruling(results: Results, every: Sequence[Finding]) -> Ruling | None:
+    gating = [one for one in every if one.analysis == "changes" and one.details["gates"]]
+    if not gating:
+        return None
+    gating.sort(key=lambda one: (not one.details["fails"], not one.details["holds"]))
+    return Ruling(
+        _decision(gating), list(map(Statement, _lines(results, gating))), _table(results, gating)
+    )
+
+
+def _decision(gating: Sequence[Finding]) -> Decision:
+    if any(one.details["fails"] for one in gating):
+        return "failed"
+    return "undecided" if any(one.details["holds"] for one in gating) else "passed"
+
+
+def _gain(results: Results, finding: Finding) -> float:
+    """For putting the groups in order."""
+    amount = finding.relative or finding.estimate
+    sign = 1 if results.metrics[finding.metric]["higher_is_better"] else -1
+    return sign * amount.value if amount else 0.0
+
+
+def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
+    assert results.setup.release
+    allowed = setting_percent(results.setup.release.tolerance)
+    overall = sorted(
+        (one for one in gating if one.group == EVERYONE),
+        key=lambda one: list(results.metrics).index(one.metric),
+    )
+    changes = ", and ".join(movement(one, results.score(one.metric)) for one in overall)
+    yield (
+        f"{gating[0].subject[0]} against {gating[0].against} on {results.dataset}: overall, "
+        f"{changes}."
+    )
+
+    by_loss = sorted(gating, key=lambda one: _gain(results, one))
+    failing = [one for one in by_loss if one.details["fails"]]
+    told = failing or [one for one in by_loss if one.details["holds"]]
+    for one in told[:_MOST_LINES]:
+        yield _standing(results, one, allowed)
+    if len(told) > _MOST_LINES:
+        what = "fail" if failing else "keep it from passing"
+        yield f"{count(len(told) - _MOST_LINES, 'more row')} of the table {what}."
+    if not told:
+        yield f"No group is shown, or looks, to have lost more than {allowed} of its baseline."
+    groups = [one for one in by_loss if one.group != EVERYONE]
+    judged = [one for one in groups if one.details["loss"] != "too few"]
+    if judged and not any(judged[0] is one for one in told[:_MOST_LINES]):
+        yield f"The group that fares worst: {_standing(results, judged[0], allowed, 'for')}"
+    if gaining := list(
+        dict.fromkeys(one.group for one in reversed(judged) if one.verdict == "better")
+    ):
+        yield f"Measurably better off: {names_of(gaining, 4)}."
+    if unsettled := {one.group for one in judged if one.details["loss"] == "unsettled"}:
+        yield (
+            f"For {count(len(unsettled), 'group')} in all, a loss of over {allowed} is neither "
+            "shown nor ruled out."
+        )
+    if few := {one.group for one in groups} - {one.group for one in judged}:
+        yield f"{count(len(few), 'group')} had too few users to judge."
+
+
+def _standing(results: Results, finding: Finding, allowed: str, opening: str = "For") -> str:
+    details, score = finding.details, results.score(finding.metric)
+    if details["holds"] == "too few":
+        return f"Nothing can be judged on {count(finding.users, 'user')}."
+    if details["holds"] == "no value":
+        return sentence(
+            f"{score} is defined for {count(details['baseline_users'], 'user')} of "
+            f"({name_of(finding.group)}) under {finding.against}, and for only "
+            f"{how_many(details['candidate_users'])} under {finding.subject[0]}"
+        )
+    change = f"{opening} {these(finding)}, {movement(finding, score)}"
+    if details["loss"] == "beyond tolerance":
+        return f"{change}, which is more than the {allowed} allowed."
+    if details["loss"] == "within tolerance":
+        return f"{change}, so a loss of over {allowed} is ruled out."
+    doubts = {
+        "looks beyond": f"That looks to be more than the {allowed} allowed, but could be chance",
+        "gross loss": "Even a very large loss is not ruled out",
+    }
+    doubt = doubts.get(details["holds"], f"A loss of over {allowed} is not ruled out")
+    return f"{change}. {doubt}; {_what_settles(finding)}."
+
+
+def _what_settles(finding: Finding) -> str:
+    needed = finding.details["users_needed"]
+    if needed is None or needed.value > 100 * finding.users.value:
+        return "it is so near the limit that no likely number of users would settle it"
+    return f"about {float(f'{needed.value:.2g}'):,.0f} more such users would settle it"
+
+
+def _table(results: Results, gating: Sequence[Finding]) -> Grid:
+    def loss(one: Finding) -> str:
+        effect = "fails" if one.details["fails"] else "holds it up" if one.details["holds"] else ""
+        return f"{one.details['loss']}: {effect}" if effect else str(one.details["loss"])
+
+    names = {"Group": lambda one: name_of(one.group), "Loss": loss}
+    if len({one.metric for one in gating}) > 1:
+        names["Metric"] = lambda one: results.score(one.metric)
+    numbers = {
+        "Change (95% interval)": signed_change,
+        "Baseline": lambda one: figure(one.reference),
+        "Candidate": lambda one: figure(one.mean),
+        "Users": lambda one: how_many(one.users),
+    }
+    return grid(gating, names, numbers, most=40)
