@@ -66,7 +66,7 @@ def test_a_run_of_results_format_2_is_kept_or_else_moved_aside(empty):
     ending = empty.recaudit("tables")
 
     (moved,) = (empty.folder / "results/replaced").iterdir()
-    assert f"1 stored run, in {moved}" in ending
+    assert f"Moved aside to {moved}: 1 earlier run\n" in ending
     assert (moved / NEAR / "recommendations.parquet").read_bytes() == lists
     record = empty.folder / NEAR / "run.json"
     assert (moved / NEAR / "run.json").read_bytes() == runs.pop(record)[1]

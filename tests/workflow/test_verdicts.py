@@ -59,7 +59,8 @@ def test_ctrl_c(project):
     assert len(said) < 200
 
 
-def test_figures_that_crash_cost_neither_the_findings_nor_the_page(project):
+def test_figures_that_crash_cost_neither_the_findings_nor_the_page(project, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(project.folder / "empty cache"))
     for path in ("results/report.html", *project.folder.glob("results/figures/shop/*/*.svg")):
         (project.folder / path).unlink()
     first = ["--cores", "1", "--prioritize", "results/figures/shop"]

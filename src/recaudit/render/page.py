@@ -81,7 +81,10 @@ def _libraries() -> str:
     kept = platformdirs.user_cache_path("recaudit") / f"vega-{vl_convert.__version__}.js"  # type: ignore[attr-defined]
     with suppress(OSError):
         return kept.read_text(encoding="utf-8")
-    script: str = vl_convert.javascript_bundle()  # type: ignore[call-arg]
+    # With no snippet this starts a JavaScript engine, which cannot run under `ulimit -v`.
+    script: str = vl_convert.javascript_bundle(
+        "window.vegaEmbed = vegaEmbed; window.vega = vega; window.vegaLite = vegaLite;"
+    )
     with suppress(OSError), atomic(kept) as scratch:
         scratch.write_text(script, encoding="utf-8")
     return script

@@ -114,6 +114,7 @@ class _Run:
         if "--version" in self.arguments:
             raise InputError("`--version` goes with no target or other option")
         _find_a_cache()
+        from recaudit.config.merging import merged_config
         from recaudit.terminal.quiet import Follower
         from recaudit.workflow.session import TERMINAL
         from recaudit.workflow.snakemake_internals import Invocation
@@ -122,6 +123,8 @@ class _Run:
         self.is_question |= snakemake.is_dry_run
         for path in snakemake.config_files:
             path.stat()  # Snakemake would end in a traceback
+            if path.suffix != ".json":
+                merged_config([path], {})  # Snakemake's error names neither the file nor the line
         shows_output = not {*_VERBOSE, "-p", "--printshellcmds"}.isdisjoint(self.arguments)
         TERMINAL.quiet = not self.is_question and not shows_output
         TERMINAL.prints_ending = True

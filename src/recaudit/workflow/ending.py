@@ -14,6 +14,7 @@ from recaudit.workflow.verdicts import Status
 INTERRUPTED = "Interrupted. Finished steps are kept, and the next run goes on from there."
 _SIGNALLED = 128  # bash adds this to the number of the signal that ended a program
 _QUOTED_LINES = 3
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,7 @@ class Ending:
         if self.report:
             places.append(f"Report:  {self.report}")
         for folder, files in self.moved.items():
-            places.append(
-                f"Moved aside before this run replaced them: {_listed(files)}, in {folder}"
-            )
+            places.append(f"Moved aside to {folder}: {_listed(files)}")
         paragraphs.append("\n".join(places))
         paragraphs += [f"Failed: {last_words(log)}\n   log: {log}" for log in self.failed_logs]
         return "".join(f"\n{paragraph}\n" for paragraph in paragraphs if paragraph)
@@ -53,12 +52,10 @@ class Ending:
 
 def _listed(files: list[Path]) -> str:
     runs = {file.parent for file in files if file.name == "run.json"}
-    others = [file for file in files if file.parent not in runs]
-    if not runs:
-        return count(len(others), "file")
-    if not others:
-        return count(len(runs), "stored run")
-    return f"{count(len(runs), 'stored run')} and {count(len(others), 'other file')}"
+    others = [str(file) for file in files if file.parent not in runs]
+    parts = [count(len(runs), "earlier run")] if runs else []
+    parts += others if len(others) <= _MOST_NAMED else [count(len(others), "file")]
+    return ", ".join(parts)
 
 
 def last_words(log: Path) -> str:

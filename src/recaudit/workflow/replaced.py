@@ -44,10 +44,11 @@ def listing() -> Listing:
 
 
 def added_since(before: Listing) -> dict[Path, list[Path]]:
-    """The new files of each day's folder."""
+    """The new files of each day's folder, by the paths that they had."""
     added = defaultdict(list)
     for path, _ in sorted(listing() - before):
-        added[FOLDER / path.relative_to(FOLDER).parts[0]].append(path)
+        day, *former = path.relative_to(FOLDER).parts
+        added[FOLDER / day].append(Path(*former))
     return added
 
 
