@@ -1,4 +1,4 @@
-# snakemake --profile profiles/slurm. Edit the account and the two partitions; see docs/cluster.md.
+# snakemake --profile profiles/slurm. Edit the account and the two partitions; see docs/workflow.md.
 default-resources:
   # slurm_account: my-project # unset takes your default account
   slurm_partition: cpu

@@ -209,25 +209,23 @@ def check_inputs(
 ) -> None:
     """Refuse configured inputs that lie where recaudit writes. Both are keyed by their setting."""
     lines = []
+    tops = {top: top.resolve() for top in (RESULTS, Path("data"), Path("logs"))}  # may be links
+    is_output = cache(is_output)
+
+    def is_written(file: Path) -> bool:
+        real = file.resolve()
+        names = [top / real.relative_to(at) for top, at in tops.items() if real.is_relative_to(at)]
+        return any(is_output(str(path)) for name in names for path in (name, *name.parents))
+
     for place, path in named.items():
         if held := [one for one in _WRITTEN_TO if one.resolve().is_relative_to(path.resolve())]:
             lines.append(f"{place}: the folder {path} would hold recaudit's own {held[0]}/")
-        elif clashing := [part for part in parts[place] if _is_written(part, is_output)]:
+        elif clashing := list(filter(is_written, parts[place])):
             lines.append(f"{place}: recaudit would replace {clashing[0]} with a file of its own")
     if lines:
         raise InputError(
             "\n".join(lines) + "\nMove your files, or work in another folder with `--directory`."
         )
-
-
-def _is_written(file: Path, is_output: Callable[[str], bool]) -> bool:
-    real = file.resolve()
-    for top in (RESULTS, Path("data"), Path("logs")):  # any of them may be a link
-        if real.is_relative_to(top.resolve()):
-            inside = top / real.relative_to(top.resolve())
-            if any(is_output(str(path)) for path in (inside, *inside.parents)):
-                return True
-    return False
 
 
 def _subfolders(folder: Path) -> list[Path]:
