@@ -9,6 +9,7 @@ import io
 import logging
 import re
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, redirect_stderr
@@ -281,6 +282,8 @@ class Engine:
 
         def build_dag() -> None:
             build()
+            if workflow.executor_plugin is None:
+                return
             persistence = workflow.persistence
             back_up, restore = persistence.backup_output, persistence.restore_output
             lasting = {Path(path) for job in self.jobs for path in job.lasting}
@@ -377,6 +380,8 @@ def _give_reason(reason: Any, job: Any, stale: Staleness) -> None:
 def mend_slurm_status() -> None:
     import snakemake_executor_plugin_slurm as plugin
 
+    # Snakemake gives this whenever it sizes a job whose inputs are yet to be made.
+    warnings.filterwarnings("ignore", "coroutine 'InputFiles.*never awaited", RuntimeWarning)
     awaited: set[str] = set()
     check = plugin.Executor.check_active_jobs
 
