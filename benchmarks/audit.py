@@ -95,7 +95,7 @@ def remedies(folder, given):
         method: {"rerank": {"of": "m0", "method": method}}
         for method in ("calibrate", "popularity", "fill")
     }
-    options["release"] = {"baseline": "m0", "candidate": "fill"}
+    options |= {"release": {"baseline": "m0", "candidate": "fill"}, "live": "none"}
     lists = "results/runs/d/{}/seed-1/recommendations.parquet"
     study("importing", folder, lists.format("m0"), "data/prepared/d/items.parquet", **options)
     for method in options["variants"]:

@@ -3,16 +3,15 @@
 python benchmarks/verdicts.py [TABLE...] [--studies 400]
 """
 
-import argparse
 from functools import partial
 
 import numpy as np
 import polars as pl
 import worlds
+from rates import main
 from worlds import World, drawn, grouping, invented, scores, table, trait
 
 from recaudit.core import cause_names
-from recaudit.statistics.settings import Release
 
 USERS = 1000
 CLAIM = pl.col("verdict").is_in(["worse", "better"])
@@ -88,10 +87,15 @@ def planted_cause(rng, cause):
     held_out = rng.integers(1, np.where(differs[cause_names.HELD_OUT], 12, 40))
     profile = np.exp(size).astype(int) * ~new
     world = invented(rng, in_a, profile=profile, taste=taste, held_out=held_out)
+    world.train[:, -100:] = False  # the new items, of which no model knows
+    newer = differs[cause_names.NEW_ITEMS]
+    world.test[newer] = drawn(
+        ~world.train * np.where(np.arange(worlds.ITEMS) < worlds.ITEMS - 100, 1, 6), held_out, rng
+    )[newer]
     popular = world.train @ world.train.mean(0) / np.maximum(profile, 1)
     skill = np.where(new, 0.05, 0.08 * np.log1p(profile) + 1.5 * popular)
     skill *= 1 - 0.25 * differs[cause_names.UNEXPLAINED]
-    lists = world.lists(scores(world, rng, skill))
+    lists = world.lists(scores(world, rng, skill) * (np.arange(worlds.ITEMS) < worlds.ITEMS - 100))
     lists[differs[cause_names.LISTS] & (rng.random(count) < 0.4)] = -1
     observed = world.observed({"m": lists})
     rows = table(observed, "causes").filter(group="A")
@@ -145,23 +149,6 @@ def hidden_segment(rng, users, rate=0.4):
     }
 
 
-def release(rng, everyone=1.0, group_a=1.0):
-    """The candidate's skill is this multiple of the baseline's. The tolerance is 5%."""
-    in_a = rng.random(3 * USERS) < 0.2
-    world = invented(rng, in_a)
-    world.groupings += [grouping("age", rng.choice(4, len(in_a), p=[0.08, 0.6, 0.28, 0.04]))]
-    world.traits = [trait(f"c{n}", rng.integers(2 + n, size=len(in_a))) for n in range(4)]
-    luck = rng.random(world.test.shape, np.float32)
-    skills = {"old": 0.3, "new": 0.3 * np.where(in_a, group_a, everyone)}
-    lists = {name: world.lists(scores(world, rng, one, luck)) for name, one in skills.items()}
-    wanted = Release(baseline="old", candidate="new")
-    rows = table(world.observed(lists, ["ndcg", "item_ndcg"], release=wanted), "changes")
-    return {
-        "fails": rows["fails"].any(),
-        "passes": not (rows["fails"].any() or rows["holds"].count()),
-    }
-
-
 TABLES = {
     "held-out": {
         f"{name}, {kind}": partial(case, **evaluation)
@@ -189,31 +176,8 @@ TABLES = {
         "noise, 20,000 users": partial(hidden_segment, users=20_000),
         "a planted pair, 20,000 users": partial(hidden_segment, users=20_000, rate=0.26),
     },
-    "release": {
-        "as good": release,
-        "5% worse for everyone": partial(release, everyone=0.95, group_a=0.95),
-        "20% better for everyone": partial(release, everyone=1.2, group_a=1.2),
-        "10% better, but 20% worse for A": partial(release, everyone=1.1, group_a=0.8),
-        "10% better, but 35% worse for A": partial(release, everyone=1.1, group_a=0.65),
-    },
 }
 
 
-def rates(case, studies):
-    rows = [case(np.random.default_rng(study)) for study in range(studies)]
-    frame = pl.DataFrame([{key: float(value) for key, value in row.items()} for row in rows])
-    return frame.fill_nan(None).mean().row(0, named=True)
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", help=", ".join(TABLES))
-    parser.add_argument("--studies", type=int, default=400)
-    given = parser.parse_args()
-    for title in given.tables or TABLES:
-        for number, (name, case) in enumerate(TABLES[title].items()):
-            found = rates(case, given.studies)
-            if not number:
-                print(f"\n| {title} | {' | '.join(found)} |\n|{' --- |' * (len(found) + 1)}")
-            cells = ["" if rate is None else f"{rate:.1%}" for rate in found.values()]
-            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    main(TABLES, __doc__)

@@ -18,6 +18,7 @@ from recaudit.groups.groupings import Grouping
 from recaudit.groups.people import People
 from recaudit.groups.traits import Trait
 from recaudit.metrics import registry
+from recaudit.metrics.deep_ndcg import depth_for
 from recaudit.metrics.scoring import score_users, sorted_by_data
 from recaudit.reading.ids import Ids
 from recaudit.statistics.settings import AuditSettings
@@ -83,15 +84,18 @@ class World:
         runs = {}
         for name, top in lists.items():
             top = TopLists(top, items.names)
-            scores = score_users(holdout, top, chosen, [10], table, negatives)
-            runs[name] = [Run(lambda scores=scores: scores, lambda _, top=top: top)]
+            depth = 0 if negatives else depth_for(top.items.shape[1], [10])
+            scores = score_users(holdout, top, chosen, [10], table, negatives, depth=depth)
+            runs[name] = [
+                Run(lambda scores=scores: scores, scores.of_items.get, lambda _, top=top: top)
+            ]
         usable = sorted_by_data(chosen, holdout, table)[0]
         return Runs([Replicate(1, None, holdout)], runs, usable, table, negatives)
 
     def observed(self, lists, metrics=ACCURACY, negatives=None, **asked):
         audit = AuditSettings(draws=999)
         roles = dict.fromkeys(lists, Role(trained=True))
-        setup = Setup(dataset="world", audit=audit, roles=roles, **asked)
+        setup = Setup(dataset="world", audit=audit, roles=roles, live="none", **asked)
         people = People(self.groupings, self.traits)
         return next(observe_lists(setup, people, self.runs(lists, metrics, negatives)))
 

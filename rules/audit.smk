@@ -23,8 +23,10 @@ rule score_users:
         record=f"{RUN_DIR}/run.json",
         coded=CODED,
         item_table=item_table,
+        dated=lambda w: expand(DATED, **w) if w.model in plan.dated else [],
     output:
         metrics=f"{RUN_DIR}/user_metrics.parquet",
+        item_scores=f"{RUN_DIR}/item_scores.parquet",
     log:
         "logs/score_users/{dataset}/{model}/seed-{seed}.log",
     benchmark:
@@ -59,6 +61,7 @@ rule audit:
         coded=splits,
         recommendations=of_every_run("recommendations.parquet"),
         metrics=of_every_run("user_metrics.parquet"),
+        item_scores=of_every_run("item_scores.parquet"),
         curves=of_every_run("training.parquet"),
         records=of_every_run("run.json"),
         supplied=lambda w: expand(SUPPLIED, **w, name=plan.setup(w.dataset).supplied_tables),

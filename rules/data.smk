@@ -22,6 +22,7 @@ def grouping_arguments(w):
         "users": study.users(w.dataset),
         "settings": study.grouping(w.dataset),
         "cutoff": study.cutoff(w.dataset),
+        "arm": plan.setup(w.dataset).arm_column,
     }
 
 
@@ -73,6 +74,7 @@ rule prepare:
             "prepare",
             lambda w: {
                 "table": study.interactions(w.dataset),
+                "ways": study.ways(w.dataset),
                 "filters": study.filters(w.dataset),
                 "cutoff": study.cutoff(w.dataset),
                 "repeats": repeats(w),
@@ -169,7 +171,10 @@ use rule assign_groups as assign_mitigation_groups with:
         **step(
             "assign_groups",
             lambda w: grouping_arguments(w)
-            | {"settings": study.grouping(w.dataset).only(plan.runs[w.model].columns)},
+            | {
+                "settings": study.grouping(w.dataset).only(plan.runs[w.model].columns),
+                "arm": None,
+            },
         ),
 
 

@@ -1,6 +1,8 @@
 # Runs that need no training: the user's own lists, re-ranked lists, and the best of several runs.
 from recaudit.plan.runs import Import, Rerank, Select
 
+DATED = f"{RUN_DIR}/servings.arrow"
+
 
 def source(w):
     return plan.runs[w.model].source
@@ -37,7 +39,7 @@ rule import_lists:
     benchmark:
         "logs/import_lists/{dataset}/{model}/seed-{seed}.tsv"
     wildcard_constraints:
-        model=one_of(plan.made_by(Import)),
+        model=one_of(sorted({*plan.made_by(Import)} - {*plan.dated})),
     priority: 90
     conda:
         ENV
@@ -55,6 +57,15 @@ rule import_lists:
         ),
     shell:
         RUN
+
+
+use rule import_lists as import_dated_lists with:
+    output:
+        **run_outputs(RUN_DIR),
+        ledger=f"{RUN_DIR}/ledger.parquet",
+        dated=DATED,
+    wildcard_constraints:
+        model=one_of(plan.dated),
 
 
 rule rerank:

@@ -25,7 +25,9 @@ CONFIG = {
 EVERYTHING = {
     "models": ["Pop", "EASE", "tuned", "fair", "calibrated", "own-best"],
     "seeds": [1],
-    "sources": {"shop": CONFIG["sources"]["shop"] | {"items": {"path": "items.csv"}}},
+    "sources": {
+        "shop": CONFIG["sources"]["shop"] | {"items": {"path": "items.csv"}, "live": "none"}
+    },
     "variants": {
         "tuned": {"model": "ItemKNN", "search": True, "tuning": {"trials": 12}},
         "fair": {

@@ -6,8 +6,9 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import ndcg_score
 
+from recaudit.evidence.setup import Setup
 from recaudit.groups.settings import GroupSettings
-from recaudit.notebook.frames import Naming, gather
+from recaudit.notebook.frames import Naming, observe
 from recaudit.statistics.settings import AuditSettings
 
 METRICS = ["ndcg", "recall", "precision", "mrr", "hit"]
@@ -21,20 +22,18 @@ def pairs(by_user):
 def user_metrics(lists, held_out, ks, train=None, items=None, ratings=None):
     tested = pairs(held_out).with_columns(gender=pl.lit("F"), rating=ratings)
     frames = {"held_out": tested, "train": train and pairs(train), "items": items}
-    evidence, *_ = gather(
-        "toy",
+    observations, _ = observe(
+        Setup(dataset="toy", audit=AuditSettings(), repeats=True),
         pairs(lists).with_row_index("rank"),
         frames | {"valid": None, "users": None},
         Naming.of(None if ratings is None else {"rating": "rating"}),
         k=ks,
         metrics=None,
         grouping=GroupSettings(),
-        min_rating=None,
-        repeats=False,
         families={},
-        settings=AuditSettings(),
     )
-    return pl.concat(evidence.runs["model"][0].scores().frames())
+    (run,) = next(observations).lists.runs.by_system["model"]
+    return pl.concat(run.scores().frames())
 
 
 def test_a_case_worked_on_paper():

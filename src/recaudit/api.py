@@ -11,7 +11,7 @@ from recaudit.core.record import Record
 from recaudit.core.run_files import EPOCHS
 from recaudit.core.table_names import DATA, TRAINING
 from recaudit.evidence.observations import Observations
-from recaudit.evidence.scope import Input, Scope, counts_can_be_exact
+from recaudit.evidence.scope import Input, Scope, scope_of
 from recaudit.evidence.setup import Setup
 from recaudit.findings.publishing import PLAIN, ROWS, ColumnTypes, withheld
 from recaudit.findings.report import Report
@@ -59,11 +59,7 @@ def analyse(
             observed.tables[name] = table
             table = withheld(table, analysis.columns, setup.audit.withheld_under)
             parts.setdefault(name, []).append(_arranged(name, table, observed, first_k=not scope))
-        scope = scope or Scope(
-            k=observed.k,
-            users=len(observed.values),
-            exact_counts=counts_can_be_exact(observed, given[DATA]),
-        )
+        scope = scope or scope_of(observed, given[DATA])
     assert scope
     tables = {**given, **{name: pl.concat(own) for name, own in parts.items()}}
     return results_of(

@@ -162,7 +162,7 @@ def test_what_pandas_users_have(shop, shop_tables):
 
 
 def test_the_result_tells_draws_and_writes(shop_tables, tmp_path):
-    assert "Users whose gender is F are served worse" in repr(shop_tables)
+    assert "For users whose gender is F, later choices appear less" in repr(shop_tables)
     assert "<svg" in shop_tables._repr_html_()
     rows = shop_tables.chart("gaps", grouping="gender").to_dict()["datasets"]["rows"]
     assert len(rows) == 6

@@ -1,7 +1,8 @@
 """A few seeded studies from each world of benchmarks/verdicts.py, which measures the rates."""
 
 import pytest
-from verdicts import EVALUATIONS, TABLES, rates
+from rates import rates
+from verdicts import EVALUATIONS, TABLES
 
 from recaudit.core.cause_names import CAUSES
 
@@ -38,8 +39,3 @@ def test_segments_are_found_where_they_are_planted():
     noise, _, planted = TABLES["segments"].values()
     assert rates(noise, 30)["any segment"] <= 0.05
     assert rates(planted, 5)["just the pair"] >= 0.8
-
-
-def test_a_release_fails_for_a_group_that_loses_though_the_whole_gains():
-    assert rates(TABLES["release"]["as good"], 5)["fails"] == 0
-    assert rates(TABLES["release"]["10% better, but 35% worse for A"], 5)["fails"] >= 0.8

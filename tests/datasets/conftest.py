@@ -40,7 +40,9 @@ def prepared(write, tmp_path):
 
         shared = {"table": study.interactions(name), "cutoff": study.cutoff(name)}
         repeats, filters = study.source(name).repeats, study.filters(name)
-        prepare.run(**shared, filters=filters, repeats=repeats, **use("interactions", "ledger"))
+        prepare.run(
+            **shared, ways=None, filters=filters, repeats=repeats, **use("interactions", "ledger")
+        )
         split.run(
             settings=study.split(name),
             replicate=(seed, None),
@@ -50,6 +52,7 @@ def prepared(write, tmp_path):
         assign_groups.run(
             dataset=name,
             users=study.users(name),
+            arm=None,
             settings=study.grouping(name),
             coded=coded,
             **shared | use("ledger", "groups", "intake", "people"),

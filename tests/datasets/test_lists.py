@@ -26,7 +26,7 @@ def imported(write):
         SPLIT.sort("user_id", "item_id").write_parquet("split.parquet")
         holdout = Holdout.of(read_events(Path("split.parquet")))
         table = OwnLists(path=Path(write("l.csv", f"user_id,item_id,{order}\n{rows}")), **options)
-        lists, counts, _ = clean(read_lists(table, holdout)[""], holdout, depth)
+        lists, _, counts, _ = clean(read_lists(table, holdout)[""], holdout, depth)
         return pl.concat(lists.frames(holdout.users)), counts
 
     return imported

@@ -28,7 +28,13 @@ def test_a_random_studys_outline_agrees_with_its_tables(seed):
         for name, whom in {"b": {"plan": "free"}, "a": {"device": "tv"}}.items()
     }
     found = recaudit.audit(
-        lists, shop.held_out, shop.users, train=shop.train, groups=list(columns), metrics=["hit"]
+        lists,
+        shop.held_out,
+        shop.users,
+        train=shop.train,
+        groups=list(columns),
+        metrics=["hit"],
+        live="none",
     )
     outline, rows = found._report.outline, found.findings.filter(metric="item_ndcg")
     topics = {topic.title: [*topic.entries, *topic.further] for topic in outline.topics}
@@ -75,7 +81,9 @@ def test_findings_are_about_one_system(shop):
     lists = {"Pop": shop.lists(chance(0.5, 0.25, plan="free")), "v2": shop.lists(0.5)}
 
     def free_users(**options):
-        found = recaudit.audit(lists, shop.held_out, shop.users, groups="plan", **options)
+        found = recaudit.audit(
+            lists, shop.held_out, shop.users, groups="plan", live="none", **options
+        )
         return found, found.findings.filter("primary", group="free").row(0, named=True)
 
     first, row = free_users()
@@ -90,7 +98,9 @@ def test_findings_are_about_one_system(shop):
 
 def test_a_segment_can_lead_with_its_certainty_causes_and_next_step(shop):
     lists = shop.lists(chance(0.5, 0.1, country="ES", device="tv"))
-    found = recaudit.audit(lists, shop.held_out, shop.users, train=shop.train, groups="plan")
+    found = recaudit.audit(
+        lists, shop.held_out, shop.users, train=shop.train, groups="plan", live="none"
+    )
     outline = found._report.outline
     assert (
         outline.headline == "Users whose country is ES and device is tv are served worse by model."
@@ -156,7 +166,7 @@ def test_finding_nothing_is_not_called_equality():
 def test_names_cannot_drive_a_terminal_or_break_a_figure():
     shop = Shop(people(600, **{"pl\x1b[2Jan": {"fr\x07ee": 0.3, "paid": 0.7}}))
     old, new = shop.lists(0.6), shop.lists(chance(0.6, 0.1, **{"pl\x1b[2Jan": "fr\x07ee"}))
-    check = recaudit.check(old, new, shop.held_out, shop.users, groups="pl\x1b[2Jan")
+    check = recaudit.check(old, new, shop.held_out, shop.users, groups="pl\x1b[2Jan", live="none")
     for printed in (repr(check), check.markdown, repr(check.audit), check.audit._repr_html_()):
         assert "fr ee" in printed
         assert not re.search("[\x07\x1b]", printed)

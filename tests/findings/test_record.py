@@ -72,6 +72,7 @@ def test_every_chart_can_be_saved(tmp_path):
         "train": shop.train,
         "items": items,
         "groups": "plan",
+        "live": "none",
         "settings": {"research": True},
     }
     found = recaudit.check(*lists, shop.held_out, shop.users, **options).audit

@@ -13,7 +13,9 @@ def shop():
 
 
 def check(shop, old, new, **options):
-    return recaudit.check(old, new, shop.held_out, shop.users, groups="plan", **options)
+    return recaudit.check(
+        old, new, shop.held_out, shop.users, groups="plan", live="none", **options
+    )
 
 
 def test_a_group_that_loses_fails_a_release_that_gains_overall(shop):

@@ -1,7 +1,6 @@
 """Each gap in the primary metric, as parts that add up to it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,13 +9,11 @@ from recaudit.analyses.base import Analysis
 from recaudit.analyses.explanation import Explainer
 from recaudit.analyses.segments import segment_of
 from recaudit.core.cause_names import CAUSES
-from recaudit.core.group_names import UNKNOWN
 from recaudit.evidence.observations import Observations
 from recaudit.findings.publishing import UNSHARED, Mean
-from recaudit.groups.group import Group
 from recaudit.groups.traits import members_of
 from recaudit.statistics.arrays import Axes, tabulate
-from recaudit.statistics.segment_search import as_grouping, confirming_users
+from recaudit.statistics.segment_search import as_confirming_grouping, confirming_users
 
 
 def causes(observed: Observations, _: float) -> pl.DataFrame:
@@ -42,13 +39,8 @@ def _of_segments(observed: Observations) -> Iterator[pl.DataFrame]:
     confirming = confirming_users(people, observed.setup.audit.seed)
     for row in observed.tables["segments"].iter_rows(named=True):
         segment = segment_of(row)
-        both = as_grouping(segment, members_of(segment, people.traits, len(people)))
-        grouping = replace(
-            both,
-            groups=[*both.groups, UNKNOWN],
-            defined=[*both.definitions, Group("unknown")],
-            codes=np.where(confirming, both.codes, 2),
-        )
+        members = members_of(segment, people.traits, len(people))
+        grouping = as_confirming_grouping(segment, members, confirming)
         explainer = Explainer(observed, observed.cohorts.regrouped([grouping]))
         yield _rows(explainer, [observed.place_of(row["model"])]).filter(_kind="segment")
 

@@ -1,14 +1,16 @@
 """The release check: has any group lost more than the tolerance under the candidate?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from recaudit.analyses.accidents import WORTH_A_TEST, ItemShifts, is_the_test, item_of
 from recaudit.analyses.base import Analysis
-from recaudit.analyses.change_columns import by_metric, change_columns
+from recaudit.analyses.losses import gates_of, losses
 from recaudit.analyses.sides import Comparison
-from recaudit.errors import InputError
+from recaudit.core.cause_names import EXPOSURE, ONE_ITEM
 from recaudit.evidence.observations import Observations
 from recaudit.findings.finding import Finding
 from recaudit.findings.publishing import P_VALUE, PEOPLE, PLAIN, Mean, Relative, Summary
@@ -16,21 +18,15 @@ from recaudit.findings.results import Results
 from recaudit.groups.groupings import Grouping
 from recaudit.statistics.arrays import Bools, Columns, tabulate
 from recaudit.statistics.cohorts import Cohorts
-from recaudit.statistics.multiplicity import holm
-from recaudit.statistics.paired import decided
-from recaudit.statistics.segment_search import Candidate, SegmentSearch, as_grouping
-from recaudit.statistics.tolerance import loss_tests
+from recaudit.statistics.segment_search import Candidate, SegmentSearch, as_confirming_grouping
 
 _SEGMENTS_SHARE = 0.3  # of `alpha`; the named groups have the rest
-_LOOKS_BEYOND = 0.2  # the one-sided p-value under which a loss looks larger than the tolerance
-_HARMLESS_HELD = 0.25  # at most this share of releases that change nobody's mean are held for that
-SIZEABLE = 0.045  # of all users: about one in twenty
 
 
 def changes(observed: Observations, share: float) -> pl.DataFrame:
     release = observed.setup.release
     assert release
-    comparison = Comparison(observed, release.candidate)
+    comparison = Comparison(observed, release.baseline, release.candidate)
     named = _judged(comparison, observed.with_everyone, share * (1 - _SEGMENTS_SHARE))
     return pl.concat([named, *_segments(comparison, share * _SEGMENTS_SHARE)]).with_columns(
         baseline=pl.lit(release.baseline),
@@ -40,23 +36,13 @@ def changes(observed: Observations, share: float) -> pl.DataFrame:
     )
 
 
-def _gates(observed: Observations) -> Bools:
-    assert observed.setup.release
-    names = observed.setup.release.metrics or (observed.metrics[0],)
-    if absent := set(names) - set(observed.metrics):
-        raise InputError(
-            f"release.metrics: {observed.setup.dataset} has no {min(absent)!r} to check"
-        )
-    return observed.metrics.is_in(names).to_numpy()
-
-
 def _segments(comparison: Comparison, share: float) -> Iterator[pl.DataFrame]:
     """Those that the candidate harms, judged on the users who played no part in finding them."""
     observed, settings = comparison.observed, comparison.observed.setup.audit
     if not (settings.segments and observed.people.traits):
         return
     search = SegmentSearch(observed.people, settings.min_users, settings.seed)
-    gain = comparison.gains(int(_gates(observed).argmax()))
+    gain = comparison.gains(int(gates_of(observed).argmax()))
     candidates: list[Candidate] = list(search.candidates(gain))
     distinct: list[Candidate] = []
     for candidate in candidates:
@@ -66,7 +52,8 @@ def _segments(comparison: Comparison, share: float) -> Iterator[pl.DataFrame]:
         members = candidate.members
         if any(_is_a_group(members, one) for one in observed.groupings):
             continue
-        cohorts = observed.cohorts.regrouped([as_grouping(candidate.segment, members)])
+        grouping = as_confirming_grouping(candidate.segment, members, search.confirming)
+        cohorts = observed.cohorts.regrouped([grouping])
         rows = _judged(comparison, cohorts, share / len(candidates), search.confirming)
         rows = rows.filter(_kind="segment")
         if (rows["gates"] & (rows["verdict"] == "worse")).any():
@@ -80,72 +67,77 @@ def _is_a_group(members: Bools, grouping: Grouping) -> bool:
 def _judged(
     comparison: Comparison, cohorts: Cohorts, share: float, where: Bools | None = None
 ) -> pl.DataFrame:
-    """Users with no value can lose too, so here `unknown` is a group like any other."""
-    observed, release = comparison.observed, comparison.observed.setup.release
-    assert release
-    alpha, min_users, gates = (
-        observed.setup.audit.alpha,
-        observed.setup.audit.min_users,
-        _gates(observed),
-    )
-    figures, tests = [], []
-    for metric, sign in enumerate(observed.signs):
-        own, others = comparison.sides(metric, cohorts, where)
-        figures.append(change_columns(own, others, min_users))
-        tests.append(loss_tests(own, sign, release.tolerance, alpha))
-    columns = by_metric(figures)
-    judged = ~np.isnan(columns["p_value"])
-    p = {name: np.where(judged, one, np.nan) for name, one in by_metric(tests).items()}
-    columns["users"] = np.minimum(columns["baseline_users"], columns["candidate_users"])
-    adjusted = np.column_stack([holm(one) for one in columns["p_value"].T])
-    columns["p_adjusted"] = np.minimum(adjusted / share, 1)
-    columns["verdict"] = decided(columns["p_adjusted"], columns["change"] * observed.signs, alpha)
-    p_loss = np.column_stack([holm(one) for one in p["beyond"].T])
-    p_loss[:, gates] = holm(p["beyond"][:, gates])
-    columns["p_loss"] = np.minimum(p_loss / share, 1)
-    loss = {
-        "too few": ~judged,
-        "beyond tolerance": columns["p_loss"] <= alpha,
-        "within tolerance": p["within"] <= alpha,
-    }
-    columns["loss"] = np.select(list(loss.values()), list(loss), "unsettled")
-    columns["gates"] = gates
-    columns["fails"] = gates & (columns["loss"] == "beyond tolerance")
-    columns["holds"] = np.where(
-        gates & ~columns["fails"], _holds(observed, cohorts, columns, p), np.array(None)
-    )
-    more = np.ceil(columns["users"] * np.maximum(p["growth"] - 1, 0.1))
-    columns["users_needed"] = np.where(columns["loss"] == "unsettled", more, np.nan)
-    bases = pl.Series("basis", [measure.basis for measure in observed.measures.values()])
+    observed = comparison.observed
+    columns = losses(comparison, cohorts, share, where)
+    if observed.lists:
+        columns |= _without_accidents(comparison, cohorts, columns, where)
+        if comparison.basis(observed.metrics[0]) == "shaped":
+            columns |= _against_the_favour(comparison, cohorts, columns, share, where)
+    bases = pl.Series("basis", list(map(comparison.basis, observed.measures)))
     return tabulate(
         [pl.DataFrame([observed.metrics, bases]), cohorts.labels.drop("users")], columns
     )
 
 
-def _holds(observed: Observations, cohorts: Cohorts, columns: Columns, p: Columns) -> np.ndarray:
-    """Why each row, though it does not fail, keeps the release from passing."""
-    release, settings = observed.setup.release, observed.setup.audit
-    assert release
-    everyone = (cohorts.labels["_kind"] == "everyone").to_numpy()[:, None]
-    unsettled = columns["loss"] == "unsettled"
-    looked_at = max(1, int((~np.isnan(p["beyond"][:, columns["gates"]])).sum()))
-    had, has = columns["baseline_users"], columns["candidate_users"]
-    sizeable = cohorts.labels["users"].to_numpy()[:, None] >= SIZEABLE * len(observed.values)
-    reasons = {
-        "no value": (had >= settings.min_users) & (has < (1 - release.tolerance) * had),
-        "too few": everyone & (columns["loss"] == "too few"),
-        "looks beyond": unsettled
-        & (p["looks beyond"] < _LOOKS_BEYOND)
-        & (p["looks lower"] < _HARMLESS_HELD / looked_at),
-        "unsettled": unsettled & (everyone | release.strict),
-        "gross loss": unsettled & sizeable & (p["not gross"] > settings.alpha),
+def _without_accidents(
+    comparison: Comparison, cohorts: Cohorts, columns: Columns, where: Bools | None
+) -> Columns:
+    """A failure must survive dropping the item on which the group loses most."""
+    observed, choices = comparison.observed, comparison.observed.choices
+    accuracy = np.array([measure.accuracy for measure in observed.measures.values()])
+    suspect, items = columns["fails"] & accuracy, np.full(columns["fails"].shape, None)
+    excused = np.zeros_like(suspect)
+    if suspect.any():
+        gains = comparison.item_gains()
+        shifts = ItemShifts(choices, choices.removal_effects(gains), cohorts)
+        lost = -cohorts.means(choices.means(gains))[0]
+    for group in np.flatnonzero(suspect.any(axis=1)).tolist():
+        of_items = shifts.of_mean(group)
+        item = int(of_items.argmax())
+        if of_items[item] < WORTH_A_TEST * lost[group] or is_the_test(
+            choices, item, cohorts, group
+        ):
+            continue
+        rest = replace(comparison, kept=choices.items != item)
+        change = rest.sides(int(suspect[group].argmax()), cohorts, where)[0].change
+        if change.interval()[1][group] >= 0:
+            excused[group], items[group, suspect[group]] = (
+                suspect[group],
+                item_of(observed, item).name,
+            )
+    return {
+        "fails": columns["fails"] & ~excused,
+        "holds": np.where(excused, ONE_ITEM, columns["holds"]),
+        "item": items,
     }
-    return np.select(list(reasons.values()), np.array(list(reasons), object), np.array(None))
+
+
+def _against_the_favour(
+    comparison: Comparison, cohorts: Cohorts, columns: Columns, share: float, where: Bools | None
+) -> Columns:
+    """A log favours the system that was on screen, and the rows that users found for themselves
+    disfavour it. A decision stands if it goes against that favour, or if those rows give it too."""
+    observed, live = comparison.observed, comparison.observed.setup.live
+    measures = observed.measures.values()
+    open_to_it = columns["gates"] & [measure.reads_held_out for measure in measures]
+    everyone = (cohorts.labels["_kind"] == "everyone").to_numpy()[:, None]
+    fails_too, objects = np.zeros_like(columns["fails"]), everyone
+    if (own := observed.choices.own) is not None:
+        second = losses(replace(comparison, kept=own), cohorts, share, where)
+        has_view = np.array([measure.accuracy for measure in measures])
+        fails_too = second["fails"] & has_view
+        objects = np.where(has_view, second["fails"] | second["holds"].astype(bool), everyone)
+    unproven = columns["fails"] & ~fails_too & (live != comparison.candidate)
+    unseen = objects & ~columns["fails"] & (live != comparison.baseline)
+    held = open_to_it & (unproven | (unseen & ~columns["holds"].astype(bool)))
+    return {"fails": columns["fails"] & ~held, "holds": np.where(held, EXPOSURE, columns["holds"])}
 
 
 def findings(results: Results) -> Iterator[Finding]:
     for row in results.rows("changes"):
-        details = {name: row[name] for name in ("loss", "gates", "fails", "holds")}
+        details = {
+            name: row.cells.get(name) for name in ("loss", "gates", "fails", "holds", "item")
+        }
         details |= {name: row.count(name) for name in ("baseline_users", "candidate_users")}
         yield Finding(
             analysis="changes",

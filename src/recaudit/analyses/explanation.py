@@ -6,7 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from recaudit.analyses.verdicts import accuracy_metrics, count_effect
-from recaudit.core.cause_names import CAUSES, HELD_OUT, HISTORY, LISTS, SIZE, TASTE, UNEXPLAINED
+from recaudit.core.cause_names import (
+    CAUSES,
+    HELD_OUT,
+    HISTORY,
+    LISTS,
+    NEW_ITEMS,
+    SIZE,
+    TASTE,
+    UNEXPLAINED,
+)
 from recaudit.evidence.observations import Observations
 from recaudit.metrics.base import discounts
 from recaudit.statistics.adjustment import Covariates, Explanation, Part, explain
@@ -79,6 +88,9 @@ class Explainer:
             plain[LISTS] = np.column_stack([1 - served, missing * served])
         new = (runs.profile_size == 0) & runs.has_history
         plain[HISTORY] = (new * served)[:, None]
+        if self.observed.setup.has_fixed_split and not runs.dated:
+            choices = runs.choices
+            plain[NEW_ITEMS] = (choices.means(choices.on_new_items) * served)[:, None]
         curved = {SIZE: np.log1p(runs.profile_size), TASTE: runs.mainstreamness}
         covariates = Covariates(plain, curved, served * ~new)
         return covariates, covariates.imbalance(self.cohorts)

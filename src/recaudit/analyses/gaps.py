@@ -7,7 +7,9 @@ import polars as pl
 
 from recaudit.analyses import verdicts
 from recaudit.analyses.base import Analysis
+from recaudit.analyses.guards import GUARD_COLUMNS
 from recaudit.evidence.observations import Observations
+from recaudit.evidence.returns import RETURN_RATE
 from recaudit.findings.finding import Finding
 from recaudit.findings.publishing import P_VALUE, PEOPLE
 from recaudit.findings.results import Figures, Results
@@ -16,15 +18,17 @@ from recaudit.statistics.verdicts import Claim, judge
 
 # Beside the weights of the measures that have their own.
 _MINOR_WEIGHT, _SYSTEMS_DIFFER_WEIGHT = 0.1, 0.15
+_RETURNS_SHARE = 0.1
 _COUNTS = ("no_list", "short_list", "unknown_items", "no_history")
 
 
 def gaps(observed: Observations, share: float) -> pl.DataFrame:
     chosen, systems = observed.subjects, observed.systems
     values = observed.values if len(chosen) == len(systems) else observed.values[:, :, chosen]
-    claims, differing_share = _weighted_claims(observed, share)
+    returns_share = share * _RETURNS_SHARE if observed.returns else 0
+    claims, differing_share = _weighted_claims(observed, share - returns_share)
     pooled = verdicts.mean_over_systems(values)
-    columns = verdicts.verdicts(observed, pooled, claims)
+    columns = verdicts.verdicts(observed, pooled, claims, [chosen])
     if len(chosen) > 1:
         # A mean over systems is no evidence of a small gap if one of them is shown to have a gap.
         apart = observed.shared(verdicts.of_each_system)["verdict"][:, :, chosen]
@@ -43,10 +47,16 @@ def gaps(observed: Observations, share: float) -> pl.DataFrame:
     table = tabulate(axes, columns)
     if not observed.lists:
         return table
-    return table.with_columns(
+    table = table.with_columns(
         pl.col(f"_{name}").list.join(", ").replace("", None).alias(name)
         for name in ("worse_under", "better_under")
     ).with_columns(models_differ=pl.col("p_models_differ") <= observed.setup.audit.alpha)
+    if not observed.returns:
+        return table
+    rates = (
+        gaps(observed.returns, returns_share).drop(described.columns).join(described, how="cross")
+    )
+    return pl.concat([table, rates], how="diagonal")
 
 
 def _weighted_claims(observed: Observations, share: float) -> tuple[list[Claim], float]:
@@ -131,12 +141,16 @@ def gap_finding(analysis: str, subject: tuple[str, ...], row: Figures, **fields:
 def findings(results: Results) -> Iterator[Finding]:
     subject = tuple(results.setup.subjects)
     for row in results.rows("findings", ~pl.col("verdict").is_in(["too few", "not compared"])):
+        if results.has_lists and row["metric"] == RETURN_RATE:
+            yield gap_finding("returns", (), row)
+            continue
         details = {}
         if results.has_lists:
             details = {name: row.count(name) for name in _COUNTS if row[name]}
             details |= {
                 name: row[f"_{name}"] for name in ("worse_under", "better_under") if row[name]
             }
+            details |= {name: row[name] for name in GUARD_COLUMNS if row[name]}
         yield gap_finding("findings", subject, row, details=details)
 
 

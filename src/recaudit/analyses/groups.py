@@ -14,7 +14,7 @@ from recaudit.statistics.arrays import Columns, tabulate
 def groups(observed: Observations, _: float) -> pl.DataFrame:
     """A lone subject's rows are those of `findings`, so that the two tables cannot disagree."""
     systems, labels = observed.systems, observed.cohorts.labels.drop("users")
-    found = observed.tables["findings"]
+    found = observed.tables["findings"].filter(pl.col("metric").is_in(list(observed.measures)))
     found = found.select("users", "others", *verdicts.columns_in(found), "verdict")
     if len(systems) > 1:
         each = tabulate(

@@ -29,7 +29,7 @@ def metrics(observed: Observations, _: float) -> pl.DataFrame:
             "higher_is_better": measure.higher_is_better,
             "accuracy": measure.accuracy,
             "_leads": measure.leads,
-            "_at_k": observed.k is not None,
+            "_at_k": measure.at_k,
             "_grain": _grain(observed, at),
         }
         for at, (name, measure) in enumerate(observed.measures.items())

@@ -9,17 +9,24 @@ import polars as pl
 
 from recaudit.analyses.base import Analysis
 from recaudit.analyses.gaps import gap_finding
+from recaudit.analyses.guards import Guards, return_ratios
 from recaudit.analyses.verdicts import claims_of
 from recaudit.evidence.observations import Observations
 from recaudit.findings.finding import Finding
 from recaudit.findings.publishing import P_VALUE, PEOPLE, Mean, Relative
 from recaudit.findings.results import Results
 from recaudit.groups.groupings import IDENTITY
-from recaudit.groups.traits import Condition, as_group
+from recaudit.groups.traits import Condition, as_group, members_of
+from recaudit.metrics.registry import COUNT_FREE
 from recaudit.statistics.arrays import divide
 from recaudit.statistics.cohorts import linearised
 from recaudit.statistics.multiplicity import holm
-from recaudit.statistics.segment_search import Candidate, SegmentSearch, as_grouping
+from recaudit.statistics.segment_search import (
+    Candidate,
+    SegmentSearch,
+    as_confirming_grouping,
+    as_grouping,
+)
 
 CONDITIONS = pl.List(
     pl.Struct({"column": pl.String, "value": pl.String, "low": pl.Float64, "high": pl.Float64})
@@ -58,10 +65,25 @@ def segments(observed: Observations, share: float) -> pl.DataFrame:
     rows = [
         _row(observed, search, system, candidate, deciding[0]) | {"p_adjusted": p}
         for (system, candidate, _), p in zip(tested, adjusted, strict=True)
-        if p <= settings.alpha
+        if p <= settings.alpha and _survives(observed, search, system, candidate)
     ]
     table = pl.DataFrame(rows, _SCHEMA).fill_nan(None)
     return table.join(observed.systems, "model", maintain_order="left")
+
+
+def _survives(
+    observed: Observations, search: SegmentSearch, system: int, candidate: Candidate
+) -> bool:
+    """The guards that a named group's verdict must pass."""
+    if not observed.lists:
+        return True
+    segment, ratios = candidate.segment, {}
+    if returns := observed.returns:
+        members = members_of(segment, returns.people.traits, len(returns.people))
+        ratios = return_ratios(returns, returns.cohorts.regrouped([as_grouping(segment, members)]))
+    grouping = as_confirming_grouping(segment, candidate.members, search.confirming)
+    guards = Guards(observed, observed.cohorts.regrouped([grouping]), [system], COUNT_FREE, ratios)
+    return not guards.columns(np.array(["worse", "", ""]))["withheld"][0]
 
 
 def _row(

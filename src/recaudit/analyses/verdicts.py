@@ -1,12 +1,15 @@
 """The verdicts on groups' gaps, which the tables `findings` and `groups` share."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import polars as pl
 
+from recaudit.analyses.guards import GUARD_COLUMNS, Guards, return_ratios
 from recaudit.evidence.observations import Observations
 from recaudit.findings.publishing import P_VALUE, ColumnTypes, Mean, Relative, Summary, estimate_of
+from recaudit.metrics.registry import COUNT_FREE
 from recaudit.statistics.arrays import Columns, Floats, divide
 from recaudit.statistics.equalising import held_out_effect
 from recaudit.statistics.verdicts import Claim, judge
@@ -21,8 +24,8 @@ COLUMNS: ColumnTypes = (
 
 
 def columns_in(table: pl.DataFrame) -> list[str]:
-    """Those that have one of the types above."""
-    return [name for name in table.columns if estimate_of(name) in COLUMNS]
+    """Those that `verdicts` gives, less the counts and the verdict."""
+    return [name for name in table.columns if estimate_of(name) in (*COLUMNS, *GUARD_COLUMNS)]
 
 
 def claims_of(observed: Observations) -> list[Claim]:
@@ -52,8 +55,11 @@ def accuracy_metrics(observed: Observations) -> list[int]:
     return [at for at, measure in enumerate(observed.measures.values()) if measure.accuracy]
 
 
-def verdicts(observed: Observations, values: Floats, claims: Sequence[Claim]) -> Columns:
-    """With the axes group, claim, system. `values` have the observations' columns."""
+def verdicts(
+    observed: Observations, values: Floats, claims: Sequence[Claim], pools: Sequence[Sequence[int]]
+) -> Columns:
+    """With the axes group, claim, pool. `values` have the observations' columns, and each pool's
+    mean over its systems."""
     cohorts = observed.cohorts
     columns = judge(
         values, claims, cohorts, observed.setup.audit, denominators=observed.denominators
@@ -64,13 +70,37 @@ def verdicts(observed: Observations, values: Floats, claims: Sequence[Claim]) ->
     for metric in accuracy_metrics(observed):
         part[:, metric] = cohorts.gaps(count_effect(observed, values, metric)[0])
     own, others = cohorts.means(observed.lists.runs.held_out)
-    return columns | {
-        "held_out": own[:, None, None],
-        "others_held_out": others[:, None, None],
-        "held_out_gap": np.where(np.isnan(columns["p_value"]), np.nan, part),
-    }
+    return (
+        columns
+        | _guarded(observed, columns["verdict"], pools)
+        | {
+            "held_out": own[:, None, None],
+            "others_held_out": others[:, None, None],
+            "held_out_gap": np.where(np.isnan(columns["p_value"]), np.nan, part),
+        }
+    )
+
+
+def _guarded(
+    observed: Observations, verdict: np.ndarray, pools: Sequence[Sequence[int]]
+) -> Columns:
+    """The accuracy metrics that item NDCG must bear out lose a verdict with it."""
+    columns = {name: np.full(verdict.shape, None) for name in GUARD_COLUMNS}
+    measures, ratios = list(observed.measures.items()), return_ratios(observed.returns)
+    following = [at for at, (_, one) in enumerate(measures) if one.accuracy and not one.leads]
+    leading = [(at, name) for at, (name, one) in enumerate(measures) if one.leads]
+    for (at, name), (pool, systems) in product(leading, enumerate(pools)):
+        own = verdict[:, at, pool]
+        found = Guards(observed, observed.cohorts, systems, name, ratios).columns(own)
+        for metric in (at, *following) if name == COUNT_FREE else (at,):
+            same = verdict[:, metric, pool] == own
+            for column, cells in found.items():
+                columns[column][same, metric, pool] = cells[same]
+    withheld = columns["withheld"].astype(bool)
+    return columns | {"verdict": np.where(withheld, "inconclusive", verdict)}
 
 
 def of_each_system(observed: Observations) -> Columns:
     """Each metric is corrected on its own, over all systems and groups."""
-    return verdicts(observed, observed.values, claims_of(observed))
+    each = [[system] for system in range(len(observed.systems))]
+    return verdicts(observed, observed.values, claims_of(observed), each)

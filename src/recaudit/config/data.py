@@ -11,11 +11,12 @@ from recaudit.datasets.settings import (
     Filters,
     InteractionsFile,
     ItemFile,
+    Live,
     OutcomeFile,
     Splitting,
     UserFile,
 )
-from recaudit.groups.settings import Edges, GroupSettings, Range, Values
+from recaudit.groups.settings import Edges, GroupSettings, Range, Values, for_column
 from recaudit.reading.settings import TableFile
 
 # Snakemake deletes a job's outputs, so no rule may declare one under RAW.
@@ -37,6 +38,11 @@ class Source(Filters):
     items: ItemFile | None = setting(None, "The table of items' categories and providers.")
     outcomes: OutcomeFile | None = setting(
         None, "A table of per-user results to audit, in place of interactions and lists."
+    )
+    live: Live | None = setting(
+        None,
+        "Whose lists were on screen while the test rows were logged: a model, `other`, `none`, or "
+        "`{column: NAME}` if that differs by user.",
     )
     split: Splitting | None = setting(None, "Default: random, unless `part` fixes it.")
     repeats: bool = setting(
@@ -153,6 +159,13 @@ class DataSettings(GroupSettings):
 
     def cutoff(self, name: str) -> Splitting | None:
         return self.split(name) if self.split(name).method == "cutoff" else None
+
+    def ways(self, name: str) -> Any:
+        return for_column(self.grouping(name).values, self.interactions(name).via or "via")
+
+    def live(self, name: str) -> Live | None:
+        """The built-in datasets were collected before any of these lists existed."""
+        return self.source(name).live or ("none" if self.is_public(name) else None)
 
     def is_fixed(self, name: str) -> bool:
         """Is its split the same under every seed?"""

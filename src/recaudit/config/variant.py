@@ -38,6 +38,8 @@ class Variant(Strict):
         ]
         if self.model is None and training:
             raise ValueError(f"these lists are not trained, so remove {', '.join(training)}")
+        if self.validation and self.validation.time:
+            raise ValueError("`validation` has one list for each user, so remove its `time`")
         if self.validation and not self.recommendations:
             raise ValueError("`validation` goes with `recommendations`")
         if self.mitigation and (reason := self.mitigation.unsuitable_for(self.model or "")):

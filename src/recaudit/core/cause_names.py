@@ -1,11 +1,14 @@
-"""The parts that a gap is split into."""
+"""The parts that a gap is split into, and the reasons for which a verdict is withheld."""
 
 CAUSES = (
     "no list or a short one",
     "no history",
+    "new items",
     "held-out count",
     "profile size",
     "taste",
     "unexplained",
 )
-LISTS, HISTORY, HELD_OUT, SIZE, TASTE, UNEXPLAINED = CAUSES
+LISTS, HISTORY, NEW_ITEMS, HELD_OUT, SIZE, TASTE, UNEXPLAINED = CAUSES
+ONE_ITEM, STALE_LISTS, USERS_WHO_LEFT = "one item", "stale lists", "users who left"
+EXPOSURE = "exposure"  # the log favours one side of a release

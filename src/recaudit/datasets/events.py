@@ -10,6 +10,7 @@ import polars as pl
 from recaudit.datasets.item_column import ItemColumn
 from recaudit.datasets.ledger import Ledger
 from recaudit.datasets.settings import InteractionsFile
+from recaudit.datasets.ways import Named, WayColumn
 from recaudit.errors import InputError
 from recaudit.reading import values
 from recaudit.reading.arrays import as_lists, exploded
@@ -27,7 +28,7 @@ _PLACEHOLDERS = r"(?i)^(null|none|nan|#?n/?a|\\n|undefined|\(null\))$"
 class Events:
     users: Ids
     items: Ids
-    rows: pl.DataFrame  # `user` and `item` as places, and any of `rating`, `time` and `part`
+    rows: pl.DataFrame  # `user` and `item` as places, and any of `rating`, `time`, `via`, `part`
 
     def where(self, keep: Any) -> Self:
         return replace(self, rows=self.rows.filter(keep))
@@ -55,9 +56,11 @@ class Events:
 class EventReader:
     """Reads one table, or one frame for each part of a split, as a single set of rows."""
 
-    def __init__(self, tables: Sequence[tuple[InteractionsFile, Any, str | None]]) -> None:
+    def __init__(
+        self, tables: Sequence[tuple[InteractionsFile, Any, str | None]], ways: Named | None = None
+    ) -> None:
         """Each table comes with its frame, if it is one, and the part that it stands for."""
-        self.table = tables[0][0]
+        self.table, self._named_ways = tables[0][0], ways
         self.readers: list[Reader] = []
         self.times: TimeColumn | None = None
         self._may_be_joined = False
@@ -110,6 +113,11 @@ class EventReader:
         named |= {"rating": table.rating, "time": table.time, "part": table.part}
         columns = {ours: name for ours, name in named.items() if name}
         reader = Reader(table, list(columns.values()), frame=frame)
+        via = table.via or "via"
+        ways = WayColumn(via, self._named_ways, table.path)
+        if part in (None, "test") and (table.via or reader.has(via)):
+            reader.require([via])
+            columns["via"] = via
         items = ItemColumn.of(table, reader)
         columns["item"] = items.column
         beside = {ours: name for ours, name in columns.items() if ours not in ("user", "item")}
@@ -142,9 +150,12 @@ class EventReader:
             typed += [ratings.read(block, "a rating")] if table.rating else []
             typed += [times.read(block)] if table.time else []
             typed += [values.parts(reader, block)] if table.part else []
+            typed += [ways.read(block)] if "via" in columns else []
             blocks.append(pl.DataFrame(typed).with_columns(**added))
         ratings.finish()
         times.finish()
+        if "via" in columns:
+            ways.finish(required=bool(table.via))
         return blocks
 
     def _refuse_line_breaks(self, column: Coded) -> None:

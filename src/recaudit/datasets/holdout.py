@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,11 @@ from scipy import sparse
 
 from recaudit.core.chance import held_back
 from recaudit.datasets.events import Events
+from recaudit.datasets.ways import WAYS
 from recaudit.reading.ids import Ids
+from recaudit.reading.times import in_seconds
+
+PER_ENTRY = ("ratings", "times", "own")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +25,13 @@ class Holdout:
     valid: sparse.csr_array
     test: sparse.csr_array
     popularity: NDArray[np.float64]  # per item: the share of all users who have it in training
-    ratings: NDArray[np.float64] | None = None  # of the entries of `test`
+    # Of each entry of `test`:
+    ratings: NDArray[np.float64] | None = None
+    times: NDArray[np.float64] | None = None  # in seconds, if they are real times
+    own: NDArray[np.bool_] | None = None  # did the user find it without the lists?
+    # Where some test rows come from random slots, the others are left out. Each user's number:
+    passed_over: NDArray[np.integer] | None = None
+    in_order: bool = False  # do all test rows come after all others?
     repeats: bool = False  # may a user's own items be listed?
 
     @classmethod
@@ -31,14 +41,32 @@ class Holdout:
         users, items, parts = (
             rows[name].to_physical().to_numpy() for name in ("user", "item", "part")
         )
+        tested, facts = parts == 2, dict[str, Any]()
+        if "via" in rows.columns:
+            by_way = {way: rows["via"].eq_missing(way).to_numpy() for way in WAYS.categories}
+            if (tested & by_way["random"]).any():
+                others = users[tested & ~by_way["random"]]
+                facts["passed_over"] = np.bincount(others, minlength=shape[0])
+                tested &= by_way["random"]
+            elif (tested & by_way["lists"]).any():
+                facts["own"] = by_way["own"][tested]
+        if "rating" in rows.columns:
+            facts["ratings"] = rows["rating"].to_numpy()[tested]
+        if (
+            "time" in rows.columns
+            and not np.isnan((times := rows["time"].to_numpy())[tested]).any()
+        ):
+            earlier = np.fmax.reduce(times, where=parts < 2, initial=-np.inf)
+            facts["in_order"] = bool(earlier <= times.min(where=tested, initial=np.inf))
+            facts["times"] = in_seconds(times[tested])
         firsts = np.searchsorted(users, np.arange(shape[0] + 1, dtype=users.dtype))
-        found = (np.flatnonzero(parts == at) for at in range(3))
         train, valid, test = (
             pairs(np.searchsorted(at, firsts).astype(np.int32), items.take(at), shape[1])
-            for at in found
+            for at in map(np.flatnonzero, (parts == 0, parts == 1, tested))
         )
-        ratings = rows["rating"].to_numpy()[parts == 2] if "rating" in rows.columns else None
-        return cls(events.users, events.items, train, valid, test, _shares(train), ratings, repeats)
+        return cls(
+            events.users, events.items, train, valid, test, _shares(train), repeats=repeats, **facts
+        )
 
     def for_validation(self, seed: int) -> Self:
         """The same for validation lists, with the rows that training holds back if it has none."""
@@ -47,20 +75,41 @@ class Holdout:
             held, owners = held_back(train.nnz, seed), owners_of(train)
             train, test = (_matrix(owners[k], train.indices[k], train.shape) for k in (~held, held))
         nothing = sparse.csr_array(train.shape, dtype=np.float32)
-        return replace(
-            self, train=train, valid=nothing, test=test, popularity=_shares(train), ratings=None
+        return type(self)(
+            self.users, self.items, train, nothing, test, _shares(train), repeats=self.repeats
         )
 
     def only(self, rows: NDArray[np.integer]) -> Self:
         """These users, given in rising order."""
         if len(rows) == len(self.users):
             return self
-        ratings = self.ratings
-        if ratings is not None:
-            numbered = (np.arange(self.test.nnz), self.test.indices, self.test.indptr)
-            ratings = ratings[sparse.csr_array(numbered, self.test.shape)[rows].data]
-        parts = {name: getattr(self, name)[rows] for name in ("train", "valid", "test")}
-        return replace(self, users=Ids(self.users.names.gather(rows)), ratings=ratings, **parts)
+        starts = np.append(0, self.held_out[rows].cumsum())
+        shifts = np.repeat(self.test.indptr[rows] - starts[:-1], self.held_out[rows])
+        return self.regrouped(rows, starts, np.arange(starts[-1]) + shifts)
+
+    def regrouped(
+        self, owners: NDArray[np.integer], starts: NDArray[np.integer], entries: NDArray | slice
+    ) -> Self:
+        """A row for each of `owners`, who may repeat, with its run of those `entries` of `test`."""
+        facts: dict[str, Any] = {name: getattr(self, name) for name in PER_ENTRY}
+        return replace(
+            self,
+            users=Ids(self.users.names.gather(owners)),
+            train=self.train[owners],
+            valid=self.valid[owners],
+            test=pairs(starts.astype(np.int32), self.test.indices[entries], len(self.items)),
+            passed_over=None if self.passed_over is None else self.passed_over[owners],
+            **{name: one[entries] for name, one in facts.items() if one is not None},
+        )
+
+    @property
+    def randomised(self) -> bool:
+        return self.passed_over is not None
+
+    @property
+    def returned(self) -> NDArray[np.bool_]:
+        """Per user: have they any test row, scored or not?"""
+        return self.held_out + (0 if self.passed_over is None else self.passed_over) > 0
 
     @cached_property
     def seen(self) -> sparse.csr_array:

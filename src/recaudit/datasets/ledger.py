@@ -20,6 +20,8 @@ class Reason(StrEnum):
 
     NO_HISTORY = "evaluated with no training rows"
     NO_LIST = "no list"
+    NO_LIST_THEN = "held-out rows from when the user had no list"
+    NOT_RANDOM = "test rows that are not from a random slot"
     UNKNOWN_ITEMS = "listed items that the dataset lacks"
     UNKNOWN_USERS = "rows of users whom the dataset lacks"
     SEEN_BEFORE = "repeats an item from before the cut-off"

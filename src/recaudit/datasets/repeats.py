@@ -8,6 +8,7 @@ import polars as pl
 from recaudit.datasets.events import EventReader, Events
 from recaudit.datasets.ledger import Ledger, Reason
 from recaudit.datasets.settings import Splitting
+from recaudit.datasets.ways import WAYS
 from recaudit.errors import InputError
 from recaudit.reading.values import PARTS
 
@@ -43,7 +44,8 @@ def merge(
 ) -> Events:
     """One row for each pair, in order of user and item; with `repeats`, one in each part.
 
-    A pair has its highest rating, and the time and part of its first row that is `wanted`.
+    A pair has its highest rating, and the time, way and part of its first row that is `wanted`. A
+    choice in a random slot stays one, whatever came before it.
     """
     rows, parted = events.rows, "part" in events.rows.columns
     key = rows["user"].to_numpy().astype(np.int64) * len(events.items) + rows["item"].to_numpy()
@@ -64,6 +66,11 @@ def merge(
             pl.col("^rating$").max().over("pair"), kept=pl.col("pair").is_first_distinct()
         )
     )
+    if "via" in rows.columns:
+        at_random = (pl.col("wanted") & (pl.col("via") == "random")).any().over("pair")
+        several = several.with_columns(
+            via=pl.when(at_random).then(pl.lit("random", WAYS)).otherwise("via")
+        )
     moved = pl.lit(False)
     if parted:
         moved = pl.col("wanted") & (pl.col("part") != pl.col("part").first().over("pair"))

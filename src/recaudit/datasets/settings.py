@@ -21,7 +21,20 @@ class UserFile(UserRows):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ItemRows(UserRows):
+class TimedRows(UserRows):
+    time: str | None = setting(None, "Column of numbers or times.")
+    time_zone: str = setting("UTC", "Zone of the times, and of a cut-off, that give none.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            ZoneInfo(self.time_zone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"unknown time zone {self.time_zone!r}; write Europe/Madrid") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemRows(TimedRows):
     item: str = setting(
         "item_id", "Column of item ids, or of arrays of them; `recs.sku` names a field of records."
     )
@@ -34,8 +47,9 @@ class ItemRows(UserRows):
 class InteractionsFile(ItemRows):
     item_fallback: str | None = setting(None, "Column used where `item` is blank.")
     rating: str | None = setting(None, "Column of ratings, for `min_rating` and `graded_ndcg`.")
-    time: str | None = setting(None, "Column of numbers or times.")
-    time_zone: str = setting("UTC", "Zone of the times, and of a cut-off, that give none.")
+    via: str | None = setting(
+        None, "Column of how the user reached the item. Default `via`, if there is one."
+    )
     part: str | None = setting(None, "Column of train / valid / test: a fixed split.")
     held_out: bool = setting(False, "Every row is a test row, for lists that were made elsewhere.")
 
@@ -43,10 +57,6 @@ class InteractionsFile(ItemRows):
         super().__post_init__()
         if self.held_out and self.part:
             raise ValueError("`held_out` makes every row a test row, so remove it or `part`")
-        try:
-            ZoneInfo(self.time_zone)
-        except (KeyError, ValueError, OSError):
-            raise ValueError(f"unknown time zone {self.time_zone!r}; write Europe/Madrid") from None
 
     @property
     def fixes_split(self) -> bool:
@@ -71,7 +81,7 @@ class ItemFile(TableFile):
 
 @dataclass(frozen=True, kw_only=True)
 class OwnLists(ItemRows):
-    """Top-K lists from another system."""
+    """Top-K lists from another system. With `time`, a user may have several."""
 
     rank: str | None = setting(None, "Column or field of ranks, lowest first. Default `rank`.")
     score: str | None = setting(None, "Column or field of scores, highest first, if no `rank`.")
@@ -90,6 +100,14 @@ class OutcomeFile(UserRows):
         super().__post_init__()
         if stray := set(self.lower_is_better) - set(self.measures):
             raise ValueError(f"`lower_is_better` names {min(stray)!r}, which is not in `measures`")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveByUser(Strict):
+    column: str = setting(REQUIRED, "The user column that names the model each user was shown.")
+
+
+Live = str | LiveByUser
 
 
 @dataclass(frozen=True, kw_only=True)

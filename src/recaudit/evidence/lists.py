@@ -1,7 +1,9 @@
 """From runs to observations, with each user averaged over the seeds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,11 +12,14 @@ from recaudit.errors import InputError
 from recaudit.evidence.health import mark
 from recaudit.evidence.observations import Measure, Observations
 from recaudit.evidence.runs import ListFacts, Run, Runs
-from recaudit.evidence.setup import Setup
+from recaudit.evidence.setup import Basis, Setup
 from recaudit.groups.groupings import everyone
 from recaudit.groups.people import People
 from recaudit.metrics.base import Metric
-from recaudit.metrics.registry import COUNT_FREE
+from recaudit.metrics.deep_ndcg import DEEP_NDCG
+from recaudit.metrics.list_length import LIST_LENGTH
+from recaudit.metrics.registry import COUNT_FREE, DEEP
+from recaudit.metrics.scoring import UserScores
 from recaudit.statistics.arrays import Floats, divide
 from recaudit.statistics.cohorts import Cohorts
 from recaudit.statistics.equalising import at_equal_size, strata
@@ -23,14 +28,32 @@ _COUNTS = ("listed", "unknown_items", "hits")
 _ACCURACY_WEIGHT = 0.6
 
 
-def observe_lists(setup: Setup, people: People, runs: Runs) -> Iterator[Observations]:
+def observe_lists(
+    setup: Setup, people: People, runs: Runs, returns: Observations | None = None
+) -> Iterator[Observations]:
     """At each k in turn. `people` are the evaluated users."""
-    for k in _lengths(runs):
-        yield _at(k, setup, people, runs)
+    outlines = {name: _outline(own[0].scores()) for name, own in runs.by_system.items()}
+    for k in _lengths({name: list(by_k) for name, by_k in outlines.items()}):
+        at_k = {name: by_k[k] for name, by_k in outlines.items()}
+        yield replace(_at(k, setup, people, runs, at_k), returns=returns)
 
 
-def _lengths(runs: Runs) -> list[int]:
-    by_system = {name: list(own[0].scores().by_k) for name, own in runs.by_system.items()}
+class _Outline(NamedTuple):
+    depth: int  # of its deep test, if most of its lists are full
+    lacking: set[str]  # those of `LIST_LENGTH` that some user falls short in
+
+
+def _outline(scores: UserScores) -> dict[int, _Outline]:
+    return {
+        k: _Outline(
+            int(columns["depth"].max()) if (columns["listed"] == k).mean() > 0.5 else 0,
+            {name for name in LIST_LENGTH if (columns[name] < 1).any()},
+        )
+        for k, columns in scores.by_k.items()
+    }
+
+
+def _lengths(by_system: Mapping[str, list[int]]) -> list[int]:
     shortest = min(by_system, key=by_system.__getitem__)
     if any(ks != by_system[shortest] for ks in by_system.values()):
         (k,) = by_system[shortest]
@@ -41,8 +64,18 @@ def _lengths(runs: Runs) -> list[int]:
     return by_system[shortest]
 
 
-def _at(k: int, setup: Setup, people: People, runs: Runs) -> Observations:
-    metrics, users, systems = runs.metrics, len(people), len(runs.by_system)
+def _at(
+    k: int, setup: Setup, people: People, runs: Runs, outlines: Mapping[str, _Outline]
+) -> Observations:
+    users, systems = len(people), len(runs.by_system)
+    depth = min(outlines[name].depth for name in setup.subjects)
+    depth *= depth >= 2 * k
+    lacking = set().union(*(one.lacking for one in outlines.values()))
+    metrics = {
+        **runs.metrics,
+        **({DEEP: replace(DEEP_NDCG, label=f"{DEEP_NDCG.label}@{depth}")} if depth else {}),
+        **{name: metric for name, metric in LIST_LENGTH.items() if name in lacking},
+    }
     checks = [name for metric in metrics.values() for name in metric.checks]
     stored = list(dict.fromkeys([*metrics, *checks]))
     sized = [name for name, one in metrics.items() if one.follows_profile_size and runs.has_history]
@@ -51,8 +84,11 @@ def _at(k: int, setup: Setup, people: People, runs: Runs) -> Observations:
     pooled = [one.pool(setup.audit.withheld_under) for one in people.groupings]
     cohorts = Cohorts([everyone(users), *pooled])
     spread = np.full((2, len(cohorts), len(metrics), systems), np.nan)
-    for system, own in enumerate(runs.by_system.values()):
-        columns, seed_spread = _averaged(own, [*stored, *_COUNTS], k, runs, cohorts)
+    for system, (name, own) in enumerate(runs.by_system.items()):
+        # Lists of another depth have no deep score that could be set beside the subject's.
+        blank = () if outlines[name].depth == depth else DEEP_NDCG.checks
+        names = [None if one in blank else one for one in (*stored, *_COUNTS)]
+        columns, seed_spread = _averaged(own, names, k, runs, cohorts, len(metrics))
         spread[..., system] = seed_spread
         for at, column in enumerate(columns[: len(stored)]):
             values[:, at, system] = column
@@ -64,11 +100,14 @@ def _at(k: int, setup: Setup, people: People, runs: Runs) -> Observations:
         setup,
         people,
         pl.DataFrame([mark(name, setup, own) for name, own in runs.by_system.items()]),
-        {name: _measure(name, metric, name in sized) for name, metric in metrics.items()},
+        {
+            name: _measure(name, metric, _basis(setup, runs), name in sized, bool(depth))
+            for name, metric in metrics.items()
+        },
         [*stored, *map(_at_equal_size, sized)],
         values,
         k=k,
-        lists=ListFacts(runs, counts[0], counts[1], counts[2], spread),
+        lists=ListFacts(runs, depth, counts[0], counts[1], counts[2], spread),
     )
 
 
@@ -76,39 +115,57 @@ def _at_equal_size(name: str) -> str:
     return f"{name} at equal size"
 
 
-def _measure(name: str, metric: Metric, sized: bool) -> Measure:
+def _basis(setup: Setup, runs: Runs) -> Basis:
+    if runs.holdouts[0].randomised:
+        return "randomised"
+    return "shaped" if setup.may_be_shaped else "offline"
+
+
+def _measure(name: str, metric: Metric, basis: Basis, sized: bool, with_deep: bool) -> Measure:
     """No accuracy metric has a verdict unless item NDCG has, so they are one test."""
     checks = (*metric.checks, _at_equal_size(name)) if sized else tuple(metric.checks)
+    weighty = COUNT_FREE in checks or name == DEEP
     return Measure(
         metric.label,
         metric.reading,
-        "offline",
+        basis,
         metric.higher_is_better,
         checks,
         accuracy=bool(metric.checks),
-        leads=name == COUNT_FREE,
-        weight=_ACCURACY_WEIGHT if COUNT_FREE in checks else None,
+        at_k=name != DEEP and name not in LIST_LENGTH,
+        leads=name in (COUNT_FREE, DEEP, *LIST_LENGTH),
+        reads_held_out=metric.reads_held_out,
+        weight=_ACCURACY_WEIGHT / (1 + with_deep) if weighty else None,
     )
 
 
 def _averaged(
-    own: Sequence[Run], names: Sequence[str], k: int, runs: Runs, cohorts: Cohorts
+    own: Sequence[Run],
+    names: Sequence[str | None],
+    k: int,
+    runs: Runs,
+    cohorts: Cohorts,
+    metrics: int,
 ) -> tuple[Sequence[Floats], Floats | float]:
     """One system's columns, and how its groups' means and gaps vary between seeds.
 
     Seeds share their users, so they are never extra samples.
     """
+
+    def columns(found: UserScores) -> list[Floats]:
+        blank = np.broadcast_to(np.nan, len(found.users))
+        return [found.by_k[k][name] if name else blank for name in names]
+
     if len(own) == 1:
-        scores = own[0].scores().by_k[k]
-        return [scores[name] for name in names], np.nan
+        return columns(own[0].scores()), np.nan
     sums, counts = np.zeros((2, len(runs.users), len(names)))
-    by_seed, metrics = [], len(runs.metrics)
+    by_seed = []
     for _, folds in groupby(zip(runs.replicates, own, strict=True), lambda pair: pair[0].seed):
         seed_sums, seed_counts = np.zeros((2, *sums.shape))
         for _, run in folds:
             found = run.scores()
             rows = runs.users.places(found.users.names)
-            table = np.column_stack([found.by_k[k][name] for name in names])
+            table = np.column_stack(columns(found))
             seed_sums[rows] += np.nan_to_num(table)
             seed_counts[rows] += ~np.isnan(table)
         means, others = cohorts.means(divide(seed_sums, seed_counts)[:, :metrics])

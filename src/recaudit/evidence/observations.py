@@ -1,6 +1,6 @@
 """Each user's values under each system. No analysis needs to know how they were made."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -8,14 +8,20 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
+from recaudit.evidence.choices import Choices
 from recaudit.evidence.runs import ListFacts
 from recaudit.evidence.setup import Basis, Setup
 from recaudit.groups.groupings import Grouping, everyone
 from recaudit.groups.people import People
+from recaudit.metrics.registry import DEEP
 from recaudit.statistics.arrays import Floats
 from recaudit.statistics.cohorts import Cohorts, Denominators
 
 T = TypeVar("T")
+# The one system of observations that no lists made.
+MEASURED = pl.DataFrame(
+    {"model": "measured", "family": "other", "health": "not assessed", "flagged": False}
+)
 
 
 @dataclass(frozen=True)
@@ -25,10 +31,10 @@ class Measure:
     basis: Basis
     higher_is_better: bool = True
     checks: tuple[str, ...] = ()  # the columns that must bear out any verdict on it
-    accuracy: bool = (
-        False  # is it about held-out items? Its first check is then free of their count
-    )
+    accuracy: bool = False  # if so, its first check is free of the number of held-out items
+    at_k: bool = False  # is its name written with the list length?
     leads: bool = False  # does it say who is served worse?
+    reads_held_out: bool = False  # if so, a log can favour the system that was on screen
     weight: float | None = None  # in the error rate; those with none share a small one
 
     @property
@@ -47,6 +53,7 @@ class Observations:
     denominators: Denominators = field(default_factory=dict)  # of the columns that are ratios
     k: int | None = None
     lists: ListFacts | None = None
+    returns: "Observations | None" = None  # of all who might have come back to be scored
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)  # of the analyses run so far
     _shared: dict[Any, Any] = field(default_factory=dict, init=False)
 
@@ -79,6 +86,29 @@ class Observations:
     def subjects(self) -> list[int]:
         """The places of the systems that the findings are about."""
         return [self.place_of(name) for name in self.setup.subjects] if self.lists else [0]
+
+    @cached_property
+    def supplied_once(self) -> list[str]:
+        """The systems whose lists were made elsewhere, one for each user."""
+        roles, dated = self.setup.roles.items(), self.lists.runs.dated if self.lists else ()
+        return [name for name, role in roles if not (role.trained or role.remedy or name in dated)]
+
+    @property
+    def basis(self) -> Basis:
+        return next(iter(self.measures.values())).basis
+
+    @property
+    def choices(self) -> Choices:
+        assert self.lists
+        return self.lists.runs.choices
+
+    def item_scores(self, metric: str, systems: Sequence[int]) -> Floats:
+        """Of each of the `choices`, under those systems together."""
+        assert self.lists
+        runs = list(self.lists.runs.by_system.values())
+        cutoff = self.lists.depth if metric == DEEP else self.k or 0
+        each = (np.concatenate([run.item_scores(cutoff) for run in runs[at]]) for at in systems)
+        return np.asarray(sum(each) / len(systems))
 
     def place_of(self, system: str) -> int:
         return self.systems["model"].to_list().index(system)

@@ -8,7 +8,7 @@ import polars as pl
 
 from recaudit.datasets.outcomes import read_outcomes
 from recaudit.datasets.settings import OutcomeFile
-from recaudit.evidence.observations import Measure, Observations
+from recaudit.evidence.observations import MEASURED, Measure, Observations
 from recaudit.evidence.setup import Setup
 from recaudit.groups import accounting
 from recaudit.groups.membership import UserSources, assign
@@ -34,11 +34,10 @@ def observe_outcomes(
         )
         for at, name in enumerate(table.measures)
     }
-    system = {"model": "measured", "family": "other", "health": "not assessed", "flagged": False}
     observed = Observations(
         setup,
         assigned.people.only(everyone),
-        pl.DataFrame(system),
+        MEASURED,
         measures,
         list(measures),
         rows.to_numpy()[:, :, None],

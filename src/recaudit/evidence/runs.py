@@ -11,6 +11,7 @@ import polars as pl
 from recaudit.core.record import Health
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.top_lists import TopLists
+from recaudit.evidence.choices import Choices
 from recaudit.metrics.base import Metric
 from recaudit.metrics.scoring import UserScores
 from recaudit.reading.ids import Ids
@@ -22,9 +23,11 @@ class Run(NamedTuple):
     """One model on one split. The functions read its files, so that only one run is in memory."""
 
     scores: Callable[[], UserScores]
+    item_scores: Callable[[int], Floats]  # of the test rows, at that cut-off
     lists: Callable[[int], TopLists]  # to that depth, for the evaluated users
     health: Health | None = None
     strength: str | None = None
+    supplied: Mapping[str, int] | None = None  # what cleaning came across, if it was imported
 
 
 class Replicate(NamedTuple):
@@ -54,6 +57,16 @@ class Runs:
     @cached_property
     def has_history(self) -> bool:
         return any(holdout.train.nnz for holdout in self.holdouts)
+
+    @cached_property
+    def choices(self) -> Choices:
+        return Choices(self.holdouts)
+
+    @cached_property
+    def dated(self) -> list[str]:
+        """The systems that gave some user several lists."""
+        runs = self.by_system.items()
+        return [name for name, own in runs if (own[0].supplied or {}).get("later_lists")]
 
     def mean_of(self, fact: Callable[[Holdout], np.ndarray]) -> Floats:
         """Each user's mean over the replicates that test them."""
@@ -86,6 +99,7 @@ class ListFacts:
     system."""
 
     runs: Runs
+    depth: int  # of the deep test; 0 if there is none
     listed: Floats  # how many of the k places are filled
     unknown_items: Floats
     hits: Floats

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from recaudit.core.record import Record
+from recaudit.evidence.choices import DAY
 from recaudit.evidence.observations import Observations
 
 
@@ -18,13 +20,46 @@ class Input:
     rows: int
 
 
+@dataclass(frozen=True)
+class Window:
+    """The days from the first held-out row to the others."""
+
+    median: float
+    last: float
+    fresh: float  # up to which a verdict must hold too
+
+
 @dataclass(frozen=True, kw_only=True)
 class Scope:
     k: int | None  # the first list length
     users: int
     exact_counts: bool  # or else a difference of two counts could be that of a few people
+    window: Window | None = None
+    has_own_choices: bool = False  # is it known which rows users found without the lists?
+    dated: list[str] = field(default_factory=list)  # the systems with several lists for a user
     inputs: list[Input] = field(default_factory=list)
     records: dict[str, list[Record]] = field(default_factory=dict)  # by system, one for each seed
+
+
+def scope_of(observed: Observations, data: pl.DataFrame) -> Scope:
+    return Scope(
+        k=observed.k,
+        users=len(observed.values),
+        exact_counts=counts_can_be_exact(observed, data),
+        window=_window(observed),
+        dated=observed.lists.runs.dated if observed.lists else [],
+        has_own_choices=bool(observed.lists and observed.choices.own is not None),
+    )
+
+
+def _window(observed: Observations) -> Window | None:
+    if not (observed.lists and observed.choices.has_real_ages):
+        return None
+    choices = observed.choices
+    assert choices.ages is not None
+    spans = np.median(choices.ages), choices.ages.max(), choices.first_span
+    median, last, fresh = (float(span / DAY) for span in spans)
+    return Window(median, last, fresh)
 
 
 def counts_can_be_exact(observed: Observations, data: pl.DataFrame) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from recaudit.core.roles import Role
-from recaudit.datasets.settings import Filters, Splitting
+from recaudit.datasets.settings import Filters, Live, LiveByUser, Splitting
 from recaudit.errors import InputError
 from recaudit.statistics.settings import AuditSettings, Release
 
@@ -19,6 +19,7 @@ class Setup:
     roles: dict[str, Role] = field(default_factory=dict)  # of the systems whose lists are audited
     subject: str | None = None
     release: Release | None = None
+    live: Live | None = None
     has_items: bool = False
     supplied_tables: tuple[str, ...] = ()  # made by jobs of their own, as a search's trials are
     listed: list[str] = field(default_factory=list)  # the config's `models`
@@ -36,6 +37,36 @@ class Setup:
                 f"subject: {self.subject!r} is not audited; choose from {', '.join(self.roles)}, "
                 f"or {POOL} to pool them"
             )
+        if self.roles:
+            self._check_live()
+
+    def _check_live(self) -> None:
+        if self.release and self.live is None:
+            raise InputError(
+                f"Whose lists were on screen while the held-out rows of {self.dataset!r} were "
+                f"logged: set `live` to {self.release.baseline}, {self.release.candidate}, other, "
+                "none, or {column: NAME} if that differs by user."
+            )
+        if isinstance(self.live, str) and self.live not in (*self.roles, "other", "none"):
+            raise InputError(
+                f"live: {self.live!r} is not audited; choose from {', '.join(self.roles)}, other "
+                "or none"
+            )
+
+    @property
+    def arm_column(self) -> str | None:
+        return self.live.column if isinstance(self.live, LiveByUser) else None
+
+    @property
+    def has_fixed_split(self) -> bool:
+        return self.split is None or self.split.method == "cutoff"
+
+    @property
+    def may_be_shaped(self) -> bool:
+        """Might lists have led users to the held-out rows? Supplied ones may have been live."""
+        if self.live is None:
+            return any(not (role.trained or role.remedy) for role in self.roles.values())
+        return self.live != "none" or "none" in self.roles
 
     @property
     def subjects(self) -> list[str]:

@@ -9,6 +9,7 @@ from recaudit.core.cause_names import HISTORY, LISTS
 from recaudit.findings.finding import Action, Finding, Step
 from recaudit.findings.results import Results, is_group
 from recaudit.groups.group import Group
+from recaudit.metrics.list_length import LIST_LENGTH
 
 _RERANKERS = {"miscalibration": "calibrate", "popularity_lift": "popularity"}
 
@@ -19,11 +20,13 @@ def step_for(results: Results, finding: Finding, every: Sequence[Finding]) -> St
         return Step("audit lists")
     if helped := _harmless_remedies(finding, every):
         return Step("use remedy", helped)
+    if finding.metric in LIST_LENGTH:
+        return _for_missing_lists(results, finding)
     if results.metrics[finding.metric]["accuracy"]:
         return _for_accuracy(results, finding, every)
     method = _RERANKERS.get(finding.metric)
     system = results.best if results.best in finding.subject else finding.subject[0]
-    if not method or _tried(results, system, method):
+    if not method or _tried(results, system, method) or system in results.scope.dated:
         return None
     return _rerank(results, "rerank", system, method, strength=[0.25, 0.5, 0.75])
 
@@ -34,17 +37,14 @@ def _for_accuracy(results: Results, finding: Finding, every: Sequence[Finding]) 
     if better := _better_systems(finding, every):
         return Step("use system", better)
     if LISTS in causes:
-        parts = results["causes"].filter(
-            is_group(finding.group), pl.col("model").is_in(subject), cause=LISTS
-        )
-        if not _tried(results, system := parts.sort("part")["model"][0], "fill"):
-            return _rerank(results, "fill lists", system, "fill")
-        return Step("make lists", (system,))
+        return _for_missing_lists(results, finding)
     flagged = set(results["overall"].filter("flagged")["model"])
     if poor := [name for name in subject if name in flagged and not roles[name].tuned]:
         return Step("tune", (poor[0],), {"search": True})
     if causes.get(HISTORY, 0) >= 0.5:
         return Step("learn about new users")
+    if finding.basis == "shaped":
+        return Step("randomise")
     if finding.group.kind != "named":
         return Step("inspect lists", subject)
     trained = all(roles[name].trained for name in subject)
@@ -56,6 +56,18 @@ def _for_accuracy(results: Results, finding: Finding, every: Sequence[Finding]) 
         rerank = {"of": list(subject), "method": "best_per_group", "group": _columns(finding.group)}
         return Step("best per group", subject, _variant(results, "best-per-group", rerank))
     return _for_representation(results, finding)
+
+
+def _for_missing_lists(results: Results, finding: Finding) -> Step:
+    parts = results["causes"].filter(
+        is_group(finding.group), pl.col("model").is_in(finding.subject), cause=LISTS
+    )
+    system = next(iter(parts.sort("part")["model"]), finding.subject[0])
+    if _tried(results, system, "fill"):
+        return Step("make lists", (system,))
+    if system in results.scope.dated:  # a re-ranker needs one list for each user
+        return Step("fill lists", (system,))
+    return _rerank(results, "fill lists", system, "fill")
 
 
 def _for_representation(results: Results, finding: Finding) -> Step:

@@ -35,9 +35,13 @@ _HARMS = {
     "popularity_lift": "are pushed further towards popular items by {}",
     "diversity": "get less varied lists from {}",
 }
+_WHO_HAS = {"has_list": "get a list", "full_list": "who have a list get a full one"}
 _REASONS = {
     cause_names.LISTS: "comes from missing or short lists",
     cause_names.HISTORY: "comes from being new",
+    cause_names.NEW_ITEMS: (
+        "comes from their choosing items that were new since the lists were made"
+    ),
     cause_names.SIZE: "goes with the length of their histories",
     cause_names.TASTE: "goes with how popular the items in their histories are",
 }
@@ -61,6 +65,8 @@ _STEPS: dict[Action, str] = {
     "rerank": "Re-rank {} towards each user's own history.",
     "audit lists": "This shows a difference, and not that the recommender made it. An experiment "
     "with a control would.",
+    "randomise": "Fill a few slots at random and name them under `via`. That shows whether the "
+    "lists fail these users, or they only rely on them less.",
     "inspect lists": "Read a few of their lists from {}, and look for what it does differently for "
     "them.",
 }
@@ -69,12 +75,21 @@ _STEPS: dict[Action, str] = {
 def claim(results: Results, finding: Finding, whom: str | None = None) -> str:
     """Worded no more strongly than its basis allows."""
     whom, system = whom or who(finding.group), systems_of(finding.subject)
-    if results.metrics.get(finding.metric, {}).get("accuracy"):
+    accuracy = results.metrics.get(finding.metric, {}).get("accuracy")
+    if accuracy and finding.basis == "shaped":
+        often = "less" if finding.verdict == "worse" else "more"
+        return sentence(f"for {whom}, later choices appear {often} in the lists from {system}")
+    if accuracy or _is_of_length(results, finding):
         return sentence(f"{whom} are served {finding.verdict} by {system}")
     if results.has_lists and finding.verdict == "worse" and finding.metric in _HARMS:
         return sentence(f"{whom} {_HARMS[finding.metric].format(system)}")
     side, under = "lower" if is_lower(finding) else "higher", f" under {system}" if system else ""
     return sentence(f"{whom} have {side} {label(results, finding)}{under}")
+
+
+def _is_of_length(results: Results, finding: Finding) -> bool:
+    """A missing or short list is seen directly, whatever the evidence."""
+    return results.has_lists and finding.metric in _WHO_HAS
 
 
 def label(results: Results, finding: Finding) -> str:
@@ -93,13 +108,14 @@ def _spans_systems(own: Sequence[Finding]) -> bool:
 
 def card(results: Results, own: Sequence[Finding], every: Sequence[Finding]) -> Statement:
     first = own[0]
+    on_accuracy = next((one for one in own if not _is_of_length(results, one)), first)
     amounts = [_by_system(own)] if _spans_systems(own) else [_how_much(results, one) for one in own]
     details = {
-        "How much": " ".join([*amounts, *_hit_rates(results, first)]),
-        "Why": " ".join(_why(results, first)),
+        "How much": " ".join([*amounts, *_hit_rates(results, on_accuracy)]),
+        "Why": " ".join(_why(results, on_accuracy)),
         "How sure": " ".join(_how_sure(first)),
-        "Models": _models(first),
-        "Remedies tried": remedies.for_group(results, first, every),
+        "Models": _models(on_accuracy),
+        "Remedies tried": remedies.for_group(results, on_accuracy, every),
     }
     return with_step(claim(results, _merged(own), these(first)), first, details)
 
@@ -129,6 +145,11 @@ def _by_system(own: Sequence[Finding]) -> str:
 
 def _how_much(results: Results, finding: Finding) -> str:
     score = label(results, finding)
+    if _is_of_length(results, finding):
+        return (
+            f"{percent(finding.mean)} of them {_WHO_HAS[finding.metric]}, against "
+            f"{percent(finding.reference)} of other users."
+        )
     if results.metrics.get(finding.metric, {}).get("accuracy") and relative_of(finding):
         return f"Their recommendations score {versus(finding)}, on {score}."
     return (
@@ -138,7 +159,7 @@ def _how_much(results: Results, finding: Finding) -> str:
 
 
 def _hit_rates(results: Results, finding: Finding) -> Iterator[str]:
-    if not results.metrics.get(finding.metric, {}).get("accuracy"):
+    if results.scope.dated or not results.metrics.get(finding.metric, {}).get("accuracy"):
         return
     for row in results.rows("findings", is_group(finding.group), metric="hit", verdict="worse"):
         yield (
@@ -194,6 +215,9 @@ def _counts(finding: Finding, cause: str) -> str:
 def _how_sure(finding: Finding) -> Iterator[str]:
     if finding.p:
         yield certainty(finding.p)
+    if view := finding.details.get("own_choices"):
+        shows = "shows in them too" if view == "agree" else "is not shown in them"
+        yield f"Users found some items without the lists, and the gap {shows}."
     if confirming := finding.details.get("confirming_users"):
         yield (
             "A search of all columns suggested this segment. The figures are from "

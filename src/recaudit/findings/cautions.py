@@ -8,13 +8,21 @@ from recaudit.core.table_names import DATA
 from recaudit.datasets.ledger import Reason
 from recaudit.findings.quantities import Count
 from recaudit.findings.results import Figures, Results
-from recaudit.findings.wording import count, listing, name_of, names_of, sentence, several
+from recaudit.findings.wording import (
+    count,
+    listing,
+    name_of,
+    names_of,
+    sentence,
+    several,
+    systems_of,
+)
 from recaudit.groups.groupings import IS_EVERYONE
 from recaudit.metrics.registry import DEFAULT_K
 
 
 def cautions(results: Results) -> list[str]:
-    parts = (_lists, _training, _rows, _groups, _omissions)
+    parts = (_exposure, _list_age, _lists, _training, _rows, _groups, _omissions)
     return [line for part in parts for line in part(results)]
 
 
@@ -31,11 +39,41 @@ def _how_many(row: Figures) -> str:
     return f"the rows of {count(row.count(), 'user')}"
 
 
+def _exposure(results: Results) -> Iterator[str]:
+    live = results.setup.live
+    if results.basis == "shaped":
+        shown = "Lists were" if live else "The lists may have been"
+        remedy = "" if live else " If none were, set `live: none`."
+        yield (
+            f"{shown} on screen while users chose, so a group that relies on them less scores "
+            f"lower even with lists as good.{remedy}"
+        )
+    for row in _totals(results, "noted"):
+        if row["reason"] == Reason.NOT_RANDOM:
+            yield f"Only choices in random slots are scored, which leaves out {_how_many(row)}."
+
+
+def _list_age(results: Results) -> Iterator[str]:
+    window, dated = results.scope.window, results.scope.dated
+    once = [name for name in results.setup.subjects if name not in dated]
+    if window and once and window.last > window.fresh:
+        yield (
+            f"Each user has one list from {systems_of(once)}. It was at least "
+            f"{count(int(window.median), 'day')} old for half of the later choices, and "
+            f"{count(int(window.last), 'day')} for the last."
+        )
+
+
 def _lists(results: Results) -> Iterator[str]:
     for row in _totals(results, "lists"):
         system, users = row["model"], count(row.count(), "user")
         if row["reason"] == Reason.NO_LIST:
             yield f"{system} has no list for {users}, who score 0."
+        elif row["reason"] == Reason.NO_LIST_THEN:
+            yield (
+                f"{_how_many(row).capitalize()} came while the user had no list from {system}, and "
+                "score 0."
+            )
         elif row["reason"] == Reason.UNKNOWN_ITEMS:
             yield f"{system} lists items that the data lack for {users}; those count as misses."
         elif row["reason"] == Reason.UNKNOWN_USERS:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from recaudit.core import cause_names
 from recaudit.findings.finding import Finding
 from recaudit.findings.quantities import Amount
 from recaudit.findings.results import Figures, Results
@@ -12,16 +13,69 @@ from recaudit.findings.wording import (
     count,
     figure,
     how_many,
+    is_lower,
     names_of,
     percent,
     portion,
     sentence,
     setting_percent,
+    the_item,
+    these,
+    versus,
     who,
 )
 from recaudit.groups.group import Group
 
 _MOST_GROWTH = 100  # beyond this many times the users, the estimate means nothing
+
+
+def returns(every: Sequence[Finding]) -> Iterator[str]:
+    fewer = [one for one in every if (one.analysis, one.verdict) == ("returns", "worse")]
+    fewer.sort(key=lambda one: (len(one.group.columns), one.estimate.value if one.estimate else 0))
+    for one in fewer:
+        why = " They may have given up, or just visit less." if one is fewer[0] else ""
+        yield (
+            f"Of {these(one)}, {percent(one.mean)} made a later choice and could be scored, "
+            "against "
+            f"{percent(one.reference)} of other users.{why}"
+        )
+
+
+def withheld(
+    results: Results, every: Sequence[Finding], told: Sequence[Group]
+) -> dict[Group, Statement]:
+    """The groups that looked worse off, or alike for want of those who left, and why neither is
+    claimed."""
+    found: dict[Group, Statement] = {}
+    for one in every:
+        leads = one.details.get("withheld") and results.metrics[one.metric]["_leads"]
+        if leads and one.group not in told and (text := _why_withheld(results, one, every)):
+            found.setdefault(one.group, Statement(text))
+    return found
+
+
+def _why_withheld(results: Results, finding: Finding, every: Sequence[Finding]) -> str | None:
+    score, why = results.score(finding.metric), finding.details["withheld"]
+    shown = finding.p is not None and finding.p.value <= results.setup.audit.alpha
+    if why == cause_names.USERS_WHO_LEFT:
+        rates = (one for one in every if (one.analysis, one.group) == ("returns", finding.group))
+        if not any(map(is_lower, rates)):
+            return None  # the other side's line tells it
+        return sentence(
+            f"{who(finding.group)} score {'higher' if shown else 'like others'} on {score}, but "
+            "fewer of them came back, and those who did not may have had the worst lists"
+        )
+    if not (shown and is_lower(finding)):
+        return None
+    gap = f"{who(finding.group)} score {versus(finding)} on {score}"
+    if why == cause_names.ONE_ITEM:
+        return sentence(f"{gap}, but without {the_item(finding)} that could be chance")
+    window = results.scope.window
+    early = f"the first {count(round(window.fresh), 'day')}" if window else "the earliest choices"
+    return sentence(
+        f"{gap}, but not measurably in {early}, on items that existed by then. The lists may just "
+        "have grown old: dated lists, as they were served, would settle it"
+    )
 
 
 def unsettled(

@@ -22,6 +22,7 @@ Action = Literal[
     "rerank",
     "audit lists",
     "inspect lists",
+    "randomise",
 ]
 
 

@@ -12,6 +12,8 @@ from recaudit.findings.results import Results
 from recaudit.findings.statements import Statement, Topic
 from recaudit.findings.wording import count, printable, setting_percent, systems_of
 from recaudit.groups.group import Group
+from recaudit.metrics.list_length import LIST_LENGTH
+from recaudit.metrics.registry import DEEP
 
 GAPS = ("findings", "segments")  # the analyses that set a group against the other users
 _CARDS, _FURTHER_CARDS, _LINES = 2, 6, 3  # so that the first screen prints as one page
@@ -33,17 +35,25 @@ class Outline:
 def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str]) -> Outline:
     """`titles` head the findings of the analyses that the outline has no words of its own for."""
     worse = [one for one in every if one.analysis in GAPS and one.verdict == "worse"]
-    leading, elsewhere = _leading(results, worse)
-    harms = _other_harms(results, worse, leading)
+    foremost, minor = _by_weight(results, worse, every)
+    leading, elsewhere = _leading(results, foremost)
+    harms = _other_harms(results, minor, leading)
     judged = [one for one in every if (one.analysis, one.metric) == ("findings", results.leading)]
     subject = set(results.setup.subjects)
     told = [one.group for one in worse if subject.issuperset(one.subject)]
     lead_groups = [own[0].group for own in leading]
+    withheld = doubts.withheld(results, every, lead_groups)
+    unsettled = [*withheld.values(), *doubts.unsettled(results, judged, [*lead_groups, *withheld])]
     fared = remedies.lines(results, every)
     shares = list(remedies.representation(results))
+    other = "Other harms" if results.has_lists else "Other measures"
     topics = [
-        Topic.of("Also worse off", [cards.brief(results, own) for own in leading[_CARDS:]], _LINES),
-        Topic.of("Other harms", [_harm(results, own, every) for own in harms], _LINES),
+        Topic.of(
+            f"Also {results.behind}",
+            [cards.brief(results, own) for own in leading[_CARDS:]],
+            _LINES,
+        ),
+        Topic.of(other, [_harm(results, own, every) for own in harms], _LINES),
         *(_plain_topic(results, every, name, title) for name, title in titles.items()),
         Topic.of("Found by searching", [cards.brief(results, own) for own in elsewhere], _LINES),
         Topic.of(
@@ -56,7 +66,8 @@ def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str
             [*remedies.chosen_strengths(results, every), *fared.values(), *shares],
             2 * _LINES,
         ),
-        Topic.of("Not settled", list(doubts.unsettled(results, judged, lead_groups)), _LINES),
+        Topic.of("Came back less often", list(doubts.returns(every)), _LINES - 1),
+        Topic.of("Not settled", unsettled, _LINES),
         Topic.of("Alike", list(doubts.alike(results, judged, told)), 1),
         Topic.of("Bear in mind", cautions(results), 3 * _LINES),
     ]
@@ -66,7 +77,7 @@ def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str
         printable(_scope(results)),
         printable(_headline(results, leading, harms, judged, bool(elsewhere))),
         ruling(results, every),
-        Topic.of("Worse off", in_full, _CARDS),
+        Topic.of(results.behind.capitalize(), in_full, _CARDS),
         topics,
         systems.scores(results) if results.has_lists else None,
         fared,
@@ -74,12 +85,26 @@ def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str
     )
 
 
+def _by_weight(
+    results: Results, worse: Sequence[Finding], every: Sequence[Finding]
+) -> tuple[list[Finding], list[Finding]]:
+    """Those that say who is worst off, and the others. The lists' depth speaks for a group only
+    where their top is not settled."""
+    tops = [one for one in every if (one.analysis, one.metric) == ("findings", results.leading)]
+    settled = {one.group for one in tops if one.verdict != "inconclusive"}
+    foremost, minor = list[Finding](), list[Finding]()
+    for one in sorted(worse, key=lambda one: one.metric not in LIST_LENGTH):
+        leads = one.analysis == "segments" or results.metrics[one.metric]["_leads"]
+        repeats = results.has_lists and one.metric == DEEP and one.group in settled
+        (foremost if leads and not repeats else minor).append(one)
+    return foremost, minor
+
+
 def _leading(results: Results, worse: Sequence[Finding]) -> tuple[Harms, Harms]:
     """The subject's worst-off groups in order, and the segments of other systems or of a few."""
     by_group: dict[Group, list[Finding]] = {}
     for one in worse:
-        if one.analysis == "segments" or results.metrics[one.metric]["_leads"]:
-            by_group.setdefault(one.group, []).append(one)
+        by_group.setdefault(one.group, []).append(one)
     subject = set(results.setup.subjects)
     named = {group.conditions for group in by_group if group.kind == "named"}
     leading, elsewhere = [], []
@@ -126,9 +151,7 @@ def _other_harms(results: Results, worse: Sequence[Finding], leading: Harms) -> 
     told = {own[0].group.conditions for own in leading}
     by_metric: dict[str, list[Finding]] = {}
     for one in worse:
-        facts = results.metrics[one.metric]
-        repeats = facts["accuracy"] and one.group.conditions in told
-        if one.analysis == "findings" and not facts["_leads"] and not repeats:
+        if not (results.metrics[one.metric]["accuracy"] and one.group.conditions in told):
             by_metric.setdefault(one.metric, []).append(one)
     return [sorted(own, key=lambda one: _order(one, own)) for own in by_metric.values()]
 
@@ -168,7 +191,7 @@ def _headline(
     if leading:
         more = len(leading) - 1
         also = (
-            f" {count(more, 'other group')} {'is' if more == 1 else 'are'} worse off too."
+            f" {count(more, 'other group')} {'is' if more == 1 else 'are'} {results.behind} too."
             if more
             else ""
         )
@@ -180,14 +203,16 @@ def _headline(
     under = f" under {systems_of(judged[0].subject)}" if judged[0].subject else ""
     if elsewhere or any("worse_under" in one.details for one in judged):
         return (
-            f"No group is shown to be worse off{under}, but there are findings on single systems."
+            f"No group is shown to be {results.behind}{under}, but there are findings on single "
+            "systems."
         )
     if unsettled := sum(one.verdict == "inconclusive" for one in judged):
         return (
-            f"No group is shown to be worse off{under}, but for {unsettled} of "
+            f"No group is shown to be {results.behind}{under}, but for {unsettled} of "
             f"{count(len(judged), 'group')} the data cannot tell."
         )
     margin = setting_percent(results.setup.audit.margin)
     return (
-        f"No group is worse off{under} by more than {margin} in {results.score(results.leading)}."
+        f"No group is {results.behind}{under} by more than {margin} in "
+        f"{results.score(results.leading)}."
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from recaudit.core.cause_names import EXPOSURE, ONE_ITEM
 from recaudit.findings.finding import Finding
 from recaudit.findings.grid import Grid, grid
 from recaudit.findings.results import Results
@@ -18,6 +19,7 @@ from recaudit.findings.wording import (
     sentence,
     setting_percent,
     signed_change,
+    the_item,
     these,
 )
 from recaudit.groups.group import EVERYONE
@@ -81,23 +83,30 @@ def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
         f"{changes}."
     )
 
+    yield from _favour(results, gating)
+
     by_loss = sorted(gating, key=lambda one: _gain(results, one))
     failing = [one for one in by_loss if one.details["fails"]]
     told = failing or [one for one in by_loss if one.details["holds"]]
+    exposed = [one for one in told if one.details["holds"] == EXPOSURE]
+    if exposed:
+        yield _what_exposure_needs(results, exposed)
+        told = [one for one in told if one.details["holds"] != EXPOSURE]
     for one in told[:_MOST_LINES]:
         yield _standing(results, one, allowed)
     if len(told) > _MOST_LINES:
         what = "fail" if failing else "keep it from passing"
         yield f"{count(len(told) - _MOST_LINES, 'more row')} of the table {what}."
-    if not told:
+    if not told and not exposed:
         yield f"No group is shown, or looks, to have lost more than {allowed} of its baseline."
     groups = [one for one in by_loss if one.group != EVERYONE]
     judged = [one for one in groups if one.details["loss"] != "too few"]
     if judged and not any(judged[0] is one for one in told[:_MOST_LINES]):
         yield f"The group that fares worst: {_standing(results, judged[0], allowed, 'for')}"
-    if gaining := list(
-        dict.fromkeys(one.group for one in reversed(judged) if one.verdict == "better")
-    ):
+    trusted = gating[0].basis != "shaped" or results.setup.live == gating[0].against
+    losing = {one.group for one in judged if one.verdict == "worse"}
+    better = (one.group for one in reversed(judged) if one.verdict == "better" and trusted)
+    if gaining := [group for group in dict.fromkeys(better) if group not in losing]:
         yield f"Measurably better off: {names_of(gaining, 4)}."
     if unsettled := {one.group for one in judged if one.details["loss"] == "unsettled"}:
         yield (
@@ -106,6 +115,31 @@ def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
         )
     if few := {one.group for one in groups} - {one.group for one in judged}:
         yield f"{count(len(few), 'group')} had too few users to judge."
+
+
+def _favour(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
+    first, live = gating[0], results.setup.live
+    if first.basis == "shaped" and live in (first.against, *first.subject):
+        yield f"The log favours {live}, whose lists were on screen."
+    elif first.basis == "shaped":
+        yield "The log favours whichever is more like the system whose lists were on screen."
+    elif results.basis == "shaped":
+        yield f"Users who were shown {first.against} and {first.subject[0]} count equally."
+
+
+def _what_exposure_needs(results: Results, exposed: Sequence[Finding]) -> str:
+    looks_lost = any(one.details["loss"] == "beyond tolerance" for one in exposed)
+    doubt = "So the losses may not be real" if looks_lost else "So a loss may be hidden"
+    remedies = "Slots filled at random, or a log from both systems, would settle it"
+    if not results.scope.has_own_choices:
+        return f"{doubt}. {remedies}; so might `via`, which tells what users found for themselves."
+    if looks_lost:
+        return f"{doubt}: the items that users found for themselves do not show them. {remedies}."
+    groups = list(dict.fromkeys(one.group for one in exposed))
+    return (
+        f"{doubt}: the items that users found for themselves do not rule one out for "
+        f"{names_of(groups, 3)}. {remedies}."
+    )
 
 
 def _standing(results: Results, finding: Finding, allowed: str, opening: str = "For") -> str:
@@ -119,6 +153,10 @@ def _standing(results: Results, finding: Finding, allowed: str, opening: str = "
             f"{how_many(details['candidate_users'])} under {finding.subject[0]}"
         )
     change = f"{opening} {these(finding)}, {movement(finding, score)}"
+    if details["holds"] == ONE_ITEM:
+        return f"{change}, but without {the_item(finding)} that could be chance."
+    if finding.basis == "shaped" and not details["fails"] and not _is_doubt(details["holds"]):
+        return f"{change}."
     if details["loss"] == "beyond tolerance":
         return f"{change}, which is more than the {allowed} allowed."
     if details["loss"] == "within tolerance":
@@ -129,6 +167,10 @@ def _standing(results: Results, finding: Finding, allowed: str, opening: str = "
     }
     doubt = doubts.get(details["holds"], f"A loss of over {allowed} is not ruled out")
     return f"{change}. {doubt}; {_what_settles(finding)}."
+
+
+def _is_doubt(holds: str | None) -> bool:
+    return holds not in (None, EXPOSURE)
 
 
 def _what_settles(finding: Finding) -> str:

@@ -9,7 +9,7 @@ import polars as pl
 
 from recaudit.core.table_names import DATA
 from recaudit.evidence.scope import Scope
-from recaudit.evidence.setup import Setup
+from recaudit.evidence.setup import Basis, Setup
 from recaudit.findings.publishing import ColumnTypes, Policy, step_column
 from recaudit.findings.quantities import Amount, Chance, Count
 from recaudit.groups.group import Group
@@ -58,6 +58,20 @@ class Tables:
     @property
     def primary(self) -> str:
         return next(iter(self.metrics))
+
+    @property
+    def basis(self) -> Basis:
+        basis: Basis = self.metrics[self.primary]["basis"]
+        return basis
+
+    @property
+    def shows_harm(self) -> bool:
+        """Is a lower score the system's doing? On weaker evidence a group is only behind."""
+        return self.basis in ("offline", "randomised")
+
+    @property
+    def behind(self) -> str:
+        return "worse off" if self.shows_harm else "behind"
 
     @property
     def leading(self) -> str:

@@ -17,6 +17,10 @@ def best_systems(results: Results, every: Sequence[Finding]) -> Iterator[str]:
     wins = [one for one in every if one.analysis == "comparisons"]
     if not rivals:
         return
+    if results.basis == "shaped":
+        if not results.setup.release:
+            yield "The systems are not ranked, as a log favours the one whose lists made it."
+        return
     beaten = {one.against for one in wins if (one.group, one.subject) == (EVERYONE, (best,))}
     if close := [name for name in rivals if name not in beaten]:
         yield (

@@ -193,6 +193,11 @@ def names_of(groups: Sequence[Group], most: int) -> str:
     return listing([f"({name_of(group)})" for group in groups], most)
 
 
+def the_item(finding: Finding) -> str:
+    item = finding.details.get("item")
+    return f"the item {item[:60]!r}" if item else "one item"
+
+
 def systems_of(subject: Sequence[str]) -> str:
     return listing(subject) if len(subject) < 4 else f"the {len(subject)} models"
 

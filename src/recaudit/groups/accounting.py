@@ -81,6 +81,8 @@ def evaluation_ledger(
     new = np.any([(one.held_out > 0) & (one.profile_size == 0) for one in holdouts], axis=0)
     book.post("evaluated", "has test rows", tested, size)
     book.post("unevaluated", "no test row" if fixed else "too few rows to split", ~tested, size)
+    if first.passed_over is not None:
+        book.post("noted", Reason.NOT_RANDOM, first.passed_over > 0, first.passed_over)
     if first.train.nnz:
         book.post("noted", Reason.NO_HISTORY, new, size)
         whole = "has every item, so only held-out items can be recommended"

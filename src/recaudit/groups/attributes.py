@@ -28,9 +28,17 @@ class Attributes:
     others: dict[str, Attribute | None] = field(default_factory=dict)  # None: has no reading
     readers: list[Reader] = field(default_factory=list)
     notes: dict[str, int] = field(default_factory=dict)  # users or lines set aside, by reason
+    strangers: int = 0  # users of the user file alone, whose places follow the others'
 
     def read(
-        self, table: UserRows, names: Sequence[str], users: Ids, frame: Any = None, *, own: bool
+        self,
+        table: UserRows,
+        names: Sequence[str],
+        users: Ids,
+        frame: Any = None,
+        *,
+        own: bool,
+        with_strangers: bool = False,
     ) -> None:
         """Take those of `names` that are still lacking and, from users' `own` table, all others."""
         reader = Reader(table, [table.user], names, frame)
@@ -79,6 +87,9 @@ class Attributes:
                     f"with {unread:,} columns that are not searched, after the first {MOST_OTHERS}"
                 )
                 self.notes[why] = int(matched)
+        if with_strangers:
+            self.strangers = int((places < 0).sum())
+            places = np.where(places < 0, len(users) + (places < 0).cumsum() - 1, places)
         owners = pl.DataFrame(
             {"user": column.spread(places), "line": pl.concat([b["line"] for b in blocks])}
         )

@@ -159,21 +159,26 @@ def _by_user(by_row: Grouping, attribute: Attribute, users: int) -> Grouping:
     owners = rows["user"].to_numpy()
     of_user = np.full(users, len(by_row.groups) - 1, np.int32)
     of_user[owners[::-1]] = codes[::-1]
-    if (torn := of_user[owners] != codes).any():
-        other = rows.filter(torn).row(0, named=True)
-        one = rows.filter(user=other["user"]).row(0, named=True)
-        attribute.reader.note(
-            by_row.name,
-            f"{attribute.reader.place(one['line'], other['line'])}: one user has "
-            "conflicting values "
-            f"of {by_row.name!r}, {one['value']!r} and {other['value']!r} (users in conflict: "
-            f"{len(np.unique(owners[torn])):,}). Give each user one value.",
-        )
+    note_conflicts(by_row.name, Attribute(attribute.reader, rows), of_user[owners] != codes)
     numbers = None
     if by_row.numbers is not None:
         numbers = np.full(users, np.nan)
         np.fmin.at(numbers, owners, by_row.numbers[by_row.known])
     return Grouping(by_row.name, by_row.groups, of_user, numbers)
+
+
+def note_conflicts(name: str, attribute: Attribute, torn: np.ndarray) -> None:
+    """`torn` marks the rows that disagree with their user's first."""
+    if torn.any():
+        reader, rows = attribute
+        other = rows.filter(torn).row(0, named=True)
+        one = rows.filter(user=other["user"]).row(0, named=True)
+        reader.note(
+            name,
+            f"{reader.place(one['line'], other['line'])}: one user has conflicting values of "
+            f"{name!r}, {one['value']!r} and {other['value']!r} (users in conflict: "
+            f"{rows.filter(torn)['user'].n_unique():,}). Give each user one value.",
+        )
 
 
 def ages(attribute: Attribute, settings: GroupSettings, day: date) -> Attribute:

@@ -10,9 +10,10 @@ from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.settings import UserFile
 from recaudit.errors import InputError
 from recaudit.groups.accounting import Remark
-from recaudit.groups.attributes import Attributes
+from recaudit.groups.attributes import Attribute, Attributes
 from recaudit.groups.behaviour import behaviour
 from recaudit.groups.binning import Classified, ages, classify, intersect
+from recaudit.groups.clusters import clusters_of
 from recaudit.groups.group import Group
 from recaudit.groups.groupings import Grouping
 from recaudit.groups.people import People
@@ -30,6 +31,7 @@ class UserSources:
     frame: Any = None  # in place of the file `own`
     beside: UserRows | None = None  # a table that may hold further columns
     beside_frame: Any = None
+    arm: str | None = None  # the column that says which system each user was shown
     day: date | None = None  # on which ages are taken, unless `own` names one
 
 
@@ -37,6 +39,7 @@ class UserSources:
 class Assigned:
     people: People  # all users who were read, to show whom the filters fall on
     remarks: list[Remark]
+    population: np.ndarray  # the places of those who were kept, and then of any strangers
 
 
 def assign(
@@ -47,24 +50,37 @@ def assign(
     settings: GroupSettings,
     with_traits: bool = True,
 ) -> Assigned:
-    """`kept` holds the places of the users who passed the filters, who are those of `holdout`."""
+    """`kept` holds the places of the users who passed the filters, who are those of `holdout`.
+
+    If there are held-out rows alone, only the user file knows of the users who did not return.
+    """
     names = list(dict.fromkeys(name for columns in settings.groupings.values() for name in columns))
-    found = _read(sources, names, users, settings)
+    asked = list(dict.fromkeys([*names, *filter(None, [settings.cluster, sources.arm])]))
+    found = _read(sources, asked, users, settings, bool(holdout and not holdout.train.nnz))
+    count = len(users) + found.strangers
+    population = np.append(kept, np.arange(len(users), count))
     columns = {
-        name: classify(name, one, len(users), settings) for name, one in found.columns.items()
+        name: classify(name, one, count, settings)
+        for name, one in found.columns.items()
+        if name in names
     }
+    clusters = arms = None
+    if name := settings.cluster:
+        clusters = clusters_of(name, _required(found, name, "cluster"), count, settings)
+    if name := sources.arm:
+        arms = classify(name, _required(found, name, "arm"), count, settings).grouping
     for reader in found.readers:
         reader.finish()
 
     def derived(name: str) -> Classified:
         assert holdout
         grouping = behaviour(column_key(name), holdout, for_column(settings.bins, name))
-        return Classified(_widened(replace(grouping, name=name), kept, len(users)), {})
+        return Classified(_widened(replace(grouping, name=name), kept, count), {})
 
     behaviours = BEHAVIOURS if holdout and holdout.train.nnz else ()
     columns |= {n: derived(n) for n in names if n not in columns and column_key(n) in behaviours}
     wanted = {n: parts for n, parts in settings.groupings.items() if set(parts) <= columns.keys()}
-    remarks = [Remark("noted", why, count) for why, count in found.notes.items() if count]
+    remarks = [Remark("noted", why, number) for why, number in found.notes.items() if number]
     for name, parts in settings.groupings.items():
         if name not in wanted:
             absent = next(part for part in parts if part not in columns)
@@ -89,16 +105,15 @@ def assign(
         )
         if len(parts) == 1:
             remarks += _unknowns(grouping, columns[parts[0]], kept)
+    people = People(groupings, clusters=clusters, arms=arms)
     if not with_traits:
-        return Assigned(People(groupings), remarks)
+        return Assigned(people, remarks, population)
 
     traits: dict[str, Trait | str] = {
         name: as_trait(one.grouping, for_column(settings.bins, name))
         for name, one in columns.items()
     }
-    traits |= {
-        name: trait_of(name, one, len(users), settings) for name, one in found.others.items()
-    }
+    traits |= {name: trait_of(name, one, count, settings) for name, one in found.others.items()}
     for name in behaviours:
         if name not in same_columns(traits):
             traits[name] = as_trait(derived(name).grouping, for_column(settings.bins, name))
@@ -112,11 +127,18 @@ def assign(
         if isinstance(why, str)
     ]
     searched = [one for one in traits.values() if isinstance(one, Trait)]
-    return Assigned(People(groupings, searched), remarks)
+    return Assigned(replace(people, traits=searched), remarks, population)
+
+
+def _required(found: Attributes, name: str, role: str) -> Attribute:
+    if name not in found.columns:
+        files = "; ".join(f"{one.table.path} has {one.header}" for one in found.readers)
+        raise InputError(f"no column {name!r} gives each user's {role}: {files}")
+    return found.columns[name]
 
 
 def _read(
-    sources: UserSources, names: list[str], users: Ids, settings: GroupSettings
+    sources: UserSources, names: list[str], users: Ids, settings: GroupSettings, strangers: bool
 ) -> Attributes:
     found, own = Attributes(), sources.own
     if own and own.birth_date:
@@ -127,6 +149,7 @@ def _read(
             users,
             sources.frame,
             own=True,
+            with_strangers=strangers,
         )
         if own.birth_date not in found.columns:
             raise InputError(
@@ -143,7 +166,7 @@ def _read(
             born, settings, day
         )
     elif own:
-        found.read(own, names, users, sources.frame, own=True)
+        found.read(own, names, users, sources.frame, own=True, with_strangers=strangers)
     if sources.beside and set(names) - found.columns.keys():
         found.read(sources.beside, names, users, sources.beside_frame, own=False)
     return found

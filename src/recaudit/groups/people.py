@@ -21,6 +21,7 @@ class People:
     groupings: Sequence[Grouping]
     traits: Sequence[Trait] = ()  # what the search for segments looks through
     clusters: NDArray[np.int32] | None = None  # users with one number are not independent
+    arms: Grouping | None = None  # which system each user was shown
 
     def __len__(self) -> int:
         return len(self.groupings[0].codes)
@@ -31,11 +32,13 @@ class People:
             [grouping.only(rows) for grouping in self.groupings],
             self.traits if len(rows) == len(self) else [one.only(rows) for one in self.traits],
             None if self.clusters is None else self.clusters[rows],
+            self.arms and self.arms.only(rows),
         )
 
     def write(self, path: Path) -> None:
         """As each user's codes. What the codes stand for is in the file's metadata."""
         every = [*self.groupings, *(trait.grouping for trait in self.traits)]
+        every += [self.arms] if self.arms else []
         arrays = {f"codes {at}": one.codes for at, one in enumerate(every)}
         arrays |= {f"numbers {at}": one.numbers for at, one in enumerate(every)}  # type: ignore[misc]
         arrays |= {"clusters": self.clusters}  # type: ignore[dict-item]
@@ -44,6 +47,7 @@ class People:
                 (one.name, one.groups, one.positions, list(map(asdict, one.definitions)))
                 for one in every
             ],
+            "has_arms": bool(self.arms),
             "edges": [trait.edges for trait in self.traits],
         }
         pl.DataFrame({name: one for name, one in arrays.items() if one is not None}).write_parquet(
@@ -71,9 +75,10 @@ class People:
             )
             for at, (name, groups, positions, defined) in enumerate(described["groupings"])
         ]
+        arms = every.pop() if described["has_arms"] else None
         count = len(every) - len(described["edges"])
         traits = [
             Trait(one, tuple(date.fromisoformat(e) if isinstance(e, str) else e for e in edges))
             for one, edges in zip(every[count:], described["edges"], strict=True)
         ]
-        return cls(every[:count], traits, arrays.get("clusters"))
+        return cls(every[:count], traits, arrays.get("clusters"), arms)

@@ -70,6 +70,9 @@ class GroupSettings(Strict):
         DEFAULT_MISSING,
         "Values, in any case, that mean `unknown`. By default `NA` is kept among codes of places.",
     )
+    cluster: str | None = setting(
+        None, "User column, such as a household, whose users are not independent of each other."
+    )
     max_groups: int = setting(
         100, "Most groups in one column; an intersection may have ten times this.", ge=2
     )
@@ -112,4 +115,4 @@ class GroupSettings(Strict):
         tables: Any = {
             name: concerned(getattr(self, name)) for name in ("bins", "ranges", "values")
         }
-        return replace(self, groups=(columns,), **tables)
+        return replace(self, groups=(columns,), cluster=None, **tables)

@@ -38,6 +38,7 @@ class Served:
     items: pl.DataFrame | None = None  # the item table
     categories: Labelling | None = None  # of `lists.names`
     negatives: int | None = None  # for each held-out item, under sampled evaluation
+    depth: int = 0  # of the deep test
 
     def __len__(self) -> int:
         return len(self.holdout.users)
@@ -70,6 +71,7 @@ class Metric:
     # A verdict stands only if they all agree with it.
     checks: Mapping[str, Compute] = field(default_factory=dict)
     follows_profile_size: bool = False  # if so, a verdict must also hold at equal profile size
+    reads_held_out: bool = True  # or else no log can favour a system in it
     in_blocks: bool = True  # may it be computed for some of the users at a time?
 
 

@@ -24,4 +24,5 @@ DIVERSITY = Metric(
     diversity,
     needs=("categories",),
     follows_profile_size=True,
+    reads_held_out=False,
 )

@@ -22,29 +22,44 @@ class _Worth(NamedTuple):
     rivals: NDArray[np.integer]  # per user: the items that a lone held-out item would compete with
 
 
-def item_ndcg(served: Served, k: int, gains: Scores | None = None) -> Scores:
-    """`gains` weigh the test rows."""
+def _of_hits(served: Served, k: int) -> Scores:
     hits, worth = served.hits, _worth(served, k)
     counts = np.bincount(hits.users, minlength=len(served))
     misses = hits.ranks - (np.arange(len(hits.users)) - (counts.cumsum() - counts)[hits.users])
-    scores = worth.table[worth.kinds[hits.users], misses]
+    return np.asarray(worth.table[worth.kinds[hits.users], misses])
+
+
+def item_scores(served: Served, k: int) -> Scores:
+    """Of each test row."""
+    scores = np.zeros(served.holdout.test.nnz)
+    scores[served.hits.entries] = _of_hits(served, k)
+    return scores
+
+
+def item_ndcg(served: Served, k: int, gains: Scores | None = None) -> Scores:
+    """`gains` weigh the test rows."""
+    hits, scores = served.hits, _of_hits(served, k)
     if gains is None:
         return served.total(hits.users, scores) / served.holdout.held_out
     wanted = np.add.reduceat(gains, served.holdout.test.indptr[:-1])
     return ratio(served.total(hits.users, scores * gains[hits.entries]), wanted)
 
 
-def item_ndcg_bound(served: Served, k: int, gains: Scores | None = None) -> Scores:
+def item_ndcg_bound(
+    served: Served, k: int, gains: Scores | None = None, *, cut_short: bool = False
+) -> Scores:
     """Item NDCG with its two remaining biases turned the other way.
 
     A list that ends before k misses hides more of a busy user's hits, so hits are taken to go on at
     the list's own rate. A busy user also has fewer items left to rank, so chance is taken off.
+    A list that was `cut_short` of k items is taken to go on to k.
     """
     worth, held_out = _worth(served, k), served.holdout.held_out
     hits = np.bincount(served.hits.users, minlength=len(served))
     misses = served.lists.lengths - hits
     passed = (worth.table.cumsum(axis=1) - worth.table)[worth.kinds, misses]
-    unseen = hits / (misses + 1) * np.maximum(worth.total - passed, 0)
+    total = discounts(k).sum() if cut_short else worth.total
+    unseen = hits / (misses + 1) * np.maximum(total - passed, 0)
     unseen = np.minimum(unseen, (held_out - hits) * worth.table[worth.kinds, misses])
 
     def chance(rivals: NDArray[np.integer] | int) -> Scores:

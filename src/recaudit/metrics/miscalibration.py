@@ -41,4 +41,5 @@ MISCALIBRATION = Metric(
     higher_is_better=False,
     needs=("training rows", "categories"),
     follows_profile_size=True,
+    reads_held_out=False,
 )

@@ -67,6 +67,7 @@ def own_metric(entry: str | Callable[..., Any]) -> Metric:
         compute,
         higher_is_better=getattr(function, "higher_is_better", True),
         needs=("training rows",) if "train" in parameters else (),
+        reads_held_out="held_out" in parameters,
         in_blocks=False,
     )
 

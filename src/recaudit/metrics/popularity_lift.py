@@ -23,4 +23,5 @@ POPULARITY_LIFT = Metric(
     higher_is_better=False,
     needs=("training rows",),
     follows_profile_size=True,
+    reads_held_out=False,
 )

@@ -23,6 +23,7 @@ BUILT_IN = {
 DEFAULT_K = 10
 # The first is primary. The second reports a harm that held-out counts hide from the first.
 ALWAYS = PRIMARY, COUNT_FREE = "ndcg", "item_ndcg"
+DEEP = "deep_ndcg"  # added where the lists go well beyond k
 
 
 def name_of(entry: str) -> str:
@@ -37,9 +38,10 @@ def completed(entries: list[str] | None) -> list[str]:
 
 def check_own_names(names: list[str]) -> None:
     """A user's metric is a column beside the built-in ones, their checks and the counts."""
-    taken = {*BUILT_IN, "user_id", "k", "held_out", "hits", "listed", "unknown_items"}
+    taken = {*BUILT_IN, "user_id", "k", "held_out", "hits", "listed", "unknown_items", "depth"}
+    taken |= {"has_list", "full_list", "return_rate"}
     for at, name in enumerate(names):
-        if name in taken or "item_ndcg" in name or name in names[:at]:
+        if name in taken or COUNT_FREE in name or DEEP in name or name in names[:at]:
             raise InputError(f"metrics: the name {name!r} is taken; rename your function")
 
 

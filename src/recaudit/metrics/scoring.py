@@ -1,7 +1,7 @@
 """From lists and held-out items to each user's metrics."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -9,10 +9,14 @@ import polars as pl
 
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.item_facts import Labelling
+from recaudit.datasets.servings import Servings
 from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
-from recaudit.metrics.base import Compute, Metric, Need, Scores, Served
-from recaudit.metrics.registry import DEFAULT_K
+from recaudit.metrics.base import Compute, Metric, Need, Scores, Served, ratio
+from recaudit.metrics.deep_ndcg import DEEP_NDCG
+from recaudit.metrics.item_ndcg import item_scores
+from recaudit.metrics.list_length import LIST_LENGTH
+from recaudit.metrics.registry import DEEP, DEFAULT_K
 from recaudit.reading.ids import Ids
 
 _CELLS_AT_ONCE = 1 << 21
@@ -25,19 +29,22 @@ COUNTS: dict[str, Compute] = {
         1
     ),
 }
+_SUMMED = ("held_out", "hits", "unknown_items")  # over a user's lists; the others are averaged
 
 
 @dataclass(frozen=True)
 class UserScores:
     users: Ids
     by_k: Mapping[int, Mapping[str, Scores]]
+    # The scores of the test rows, by cut-off. Each user's mean of them is their item NDCG.
+    of_items: Mapping[int, Scores] = field(default_factory=dict)
 
     def frames(self) -> Iterator[pl.DataFrame]:
         """The rows of `user_metrics.parquet`."""
         for k, columns in self.by_k.items():
             keys = self.users.names.to_frame("user_id").with_columns(k=pl.lit(k, pl.Int64))
             values = pl.DataFrame(dict(columns), nan_to_null=True)
-            yield keys.hstack(values.with_columns(pl.col(COUNTS.keys() & columns).cast(pl.Int32)))
+            yield keys.hstack(values.cast(dict.fromkeys((*_SUMMED, "depth"), pl.Int32)))
 
     @classmethod
     def from_frame(cls, rows: pl.DataFrame) -> Self:
@@ -84,26 +91,50 @@ def score_users(
     ks: Sequence[int],
     items: pl.DataFrame | None = None,
     negatives: int | None = None,
+    *,
+    depth: int = 0,
+    servings: Servings | None = None,
 ) -> UserScores:
     """For the users with held-out items, so that all models share them, and with the metrics whose
-    data is there."""
-    evaluated = np.flatnonzero(holdout.held_out)
-    usable, _ = sorted_by_data(metrics, holdout, items)
+    data is there. `depth` is that of the deep test, and `servings` go with dated lists."""
+    usable = sorted_by_data(metrics, holdout, items)[0] | LIST_LENGTH
+    usable |= {DEEP: DEEP_NDCG} if depth else {}
     columns = {name: one.compute for name, one in usable.items()}
-    columns |= {
-        name: check for one in usable.values() for name, check in one.checks.items()
-    } | COUNTS
+    columns |= {name: check for one in usable.values() for name, check in one.checks.items()}
+    columns |= COUNTS | {"depth": lambda served, _: np.full(len(served), depth)}
     whole = {name for name, one in usable.items() if not one.in_blocks}
+    if servings and whole:
+        raise InputError(f"metrics: {min(whole)!r} needs one list for each user, not dated ones")
+    units = servings or Servings.one_each(holdout)
     categories = Labelling.of(items, "category", lists.names)
-    by_k = {k: {name: np.empty(len(evaluated)) for name in columns} for k in ks}
+    by_k = {k: {name: np.empty(len(units)) for name in columns} for k in ks}
+    of_items = {cutoff: np.empty(holdout.test.nnz) for cutoff in {*ks, depth} - {0}}
     step = max(1, _CELLS_AT_ONCE // max(1, lists.items.shape[1]))
-    blocks = [
-        (slice(at, at + step), columns.keys() - whole) for at in range(0, len(evaluated), step)
-    ]
-    for part, names in blocks + [(slice(None), whole)] * bool(whole):
-        rows = evaluated[part]
-        served = Served(holdout.only(rows), lists.only(rows), items, categories, negatives)
+    blocks = [(at, at + step, columns.keys() - whole) for at in range(0, len(units), step)]
+    for first, end, names in blocks + [(0, len(units), whole)] * bool(whole):
+        part, entries = units.part(holdout, first, end)
+        served = Served(
+            part, lists.only(units.rows[first:end]), items, categories, negatives, depth
+        )
         for k, scores in by_k.items():
             for name in names:
-                scores[name][part] = columns[name](served, k)
-    return UserScores(Ids(holdout.users.names.gather(evaluated)), by_k)
+                scores[name][first:end] = columns[name](served, k)
+        for cutoff, of_rows in of_items.items():
+            of_rows[entries] = item_scores(served, cutoff)
+    if servings:
+        by_k = {k: _by_user(scores, servings) for k, scores in by_k.items()}
+    return UserScores(Ids(holdout.users.names.filter(holdout.held_out > 0)), by_k, of_items)
+
+
+def _by_user(scores: Mapping[str, Scores], servings: Servings) -> dict[str, Scores]:
+    """Each of a user's lists counts for as many rows as they chose under it."""
+    firsts = np.flatnonzero(np.diff(servings.owners, prepend=-1))
+
+    def of_user(name: str, values: Scores) -> Scores:
+        if name in _SUMMED:
+            return np.add.reduceat(values, firsts)
+        weights = scores["held_out"] * ~np.isnan(values)
+        sums = np.add.reduceat(np.nan_to_num(values) * weights, firsts)
+        return ratio(sums, np.add.reduceat(weights, firsts))
+
+    return {name: of_user(name, values) for name, values in scores.items()}

@@ -1,7 +1,7 @@
 """The three functions that users call."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 from pydantic_core import to_jsonable_python
@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 from recaudit.api import analyse
 from recaudit.config.problems import validated
 from recaudit.core.table_names import DATA
-from recaudit.datasets.settings import Filters, OutcomeFile
+from recaudit.datasets.settings import Filters, Live, OutcomeFile
 from recaudit.evidence import inputs
 from recaudit.evidence.observations import Observations
 from recaudit.evidence.outcomes import observe_outcomes
@@ -40,6 +40,7 @@ def audit(
     values: Mapping[str, Any] | None = None,
     missing: Sequence[str] | None = None,
     max_groups: int | None = None,
+    cluster: str | None = None,
     columns: Mapping[str, Any] | None = None,
     min_rating: float | None = None,
     repeats: bool = False,
@@ -47,6 +48,7 @@ def audit(
     settings: AuditSettings | Mapping[str, Any] | None = None,
     subject: str | None = None,
     release: Mapping[str, Any] | None = None,
+    live: str | Mapping[str, str] | None = None,
     dataset: str = "data",
 ) -> Audit:
     """Which groups of `users` do `lists` serve worse, is the gap real, and why?
@@ -74,12 +76,14 @@ def audit(
         values=values,
         missing=missing,
         max_groups=max_groups,
+        cluster=cluster,
     )
     setup = Setup(
         dataset=dataset,
         audit=_audit_settings(settings),
         subject=subject,
         release=None if release is None else validated(Release, release, "release"),
+        live=validated(cast(Any, Live | None), live, "live"),
         filters=validated(Filters, {"min_rating": min_rating}),
         repeats=repeats,
     )
@@ -128,7 +132,9 @@ def check(
 ) -> Check:
     """Has any group lost more than `tolerance`, as a share of its baseline, under `candidate`?
 
-    `gate` names the metrics that decide, NDCG by default. `options` are those of `audit`.
+    `gate` names the metrics that decide, NDCG by default. `options` are those of `audit`. Of
+    these, `live` must say whose lists were on screen while `held_out` was logged: `"baseline"`,
+    `"candidate"`, `"other"`, `"none"`, or `{"column": NAME}` if that differs by user.
     """
     release = {
         "baseline": "baseline",
@@ -157,7 +163,7 @@ def audit_outcomes(
     """Which groups do worse on `measures`, columns of `outcomes` such as clicks or watch time?
 
     `outcomes` has a row for each user, and may hold the attributes too. `grouping` takes `groups`,
-    `bins`, `ranges`, `values`, `missing` and `max_groups`, as `audit` does.
+    `bins`, `ranges`, `values`, `missing`, `max_groups` and `cluster`, as `audit` does.
     """
     naming, chosen = Naming.of(columns), group_settings(**grouping)
     named = {

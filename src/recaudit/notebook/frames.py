@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
@@ -21,15 +20,17 @@ from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
 from recaudit.evidence.lists import observe_lists
 from recaudit.evidence.observations import Observations
+from recaudit.evidence.returns import observe_returns
 from recaudit.evidence.runs import Replicate, Run, Runs
 from recaudit.evidence.setup import Setup
 from recaudit.groups import accounting
 from recaudit.groups.membership import UserSources, assign
-from recaudit.groups.settings import GroupSettings
-from recaudit.lists.cleaned import clean
+from recaudit.groups.settings import GroupSettings, for_column
+from recaudit.lists.cleaned import Cleaned, clean
 from recaudit.lists.supplied import ListRows, read_lists
 from recaudit.metrics import registry
 from recaudit.metrics.base import Metric
+from recaudit.metrics.deep_ndcg import DEEPEST, depth_for
 from recaudit.metrics.own import own_metric
 from recaudit.metrics.scoring import lengths_for, score_users, sorted_by_data
 from recaudit.models.registry import BUILT_IN, Family
@@ -37,7 +38,6 @@ from recaudit.reading.reader import Reader
 
 Frame = Any  # a Polars or pandas frame; naming pandas here would import it
 T = TypeVar("T")
-_DEPTH = 100  # as the workflow's `evaluation.depth`
 _OF_FILES = {"path", "encoding", "separator", "quote", "escape", "columns", "malformed"}
 _OF_FILES |= {"part", "held_out"}
 _KEYS = sorted(
@@ -65,6 +65,12 @@ class Naming:
 
     def users(self, frame: Frame | None) -> UserFile | None:
         return None if frame is None else self.table(UserFile, "users")
+
+    def lists(self, name: str, frame: Frame) -> OwnLists:
+        """They are dated if they have the held-out rows' column of times, or `made_at`."""
+        reader, time = Reader(self.table(OwnLists, name), [], frame=frame), self.keys.get("time")
+        columns = filter(reader.has, (time, "made_at") if time else ())
+        return self.table(OwnLists, name, time=next(columns, None))
 
     def rows(self, name: str, frame: Frame) -> InteractionsFile:
         """Training rows may lack the ratings and times that the held-out ones have."""
@@ -117,7 +123,8 @@ def observe(
         for name, part in parts.items()
         if frames[name] is not None
     ]
-    events, book = prepare(EventReader(tables), filters, repeats=repeats)
+    ways: Any = for_column(grouping.values, naming.keys.get("via") or "via")
+    events, book = prepare(EventReader(tables, ways), filters, repeats=repeats)
     holdout = Holdout.of(events, repeats)
     del events
     if not len(evaluated := np.flatnonzero(holdout.held_out)):
@@ -128,10 +135,14 @@ def observe(
         else book.users.places(holdout.users.names)
     )
     people = UserSources(
-        naming.users(frames["users"]), frames["users"], *tables[-1][:2], last_day(book, None)
+        naming.users(frames["users"]),
+        frames["users"],
+        *tables[-1][:2],
+        setup.arm_column,
+        last_day(book, None),
     )
     assigned = assign(people, book.users, kept, holdout, grouping, with_traits=settings.segments)
-    known = assigned.people.only(kept)
+    known = assigned.people.only(assigned.population)
     members = known.groupings
     items = (
         None
@@ -148,23 +159,36 @@ def observe(
 
     runs, roles, supplied = {}, {}, _by_model(lists, naming, holdout)
     for name in list(supplied):
-        top, counts, faults = clean(supplied.pop(name), holdout, max([_DEPTH, *(ks or ())]))
-        scores = score_users(holdout, top, chosen, lengths_for(ks, counts["longest"], name), items)
-        top = TopLists(top.items[:, : max(scores.by_k)], top.names).only(evaluated)
-        runs[name] = [Run(partial(_given, scores), partial(_given, top))]
+        cleaned = clean(supplied.pop(name), holdout, max([DEEPEST, *(ks or ())]))
+        runs[name] = [_scored(cleaned, holdout, chosen, items, ks, name)]
         entry = BUILT_IN.get(name)
         roles[name] = Role(families.get(name) or (entry.family if entry else "other"))
-        accounts.append(accounting.tally(faults, members, name))
+        accounts.append(accounting.tally(cleaned.book, members, name))
+        del cleaned
     usable, skipped = sorted_by_data(chosen, holdout, items)
     replicate = Replicate(1, None, holdout.only(evaluated))
     evidence = Runs([replicate], runs, usable, items, skipped_metrics=skipped)
     setup = replace(setup, roles=roles, has_items=items is not None, chose_k=bool(ks))
     data = accounting.completed(accounts, setup.dataset, settings.withheld_under)
-    return observe_lists(setup, known.only(evaluated), evidence), data
+    returns = observe_returns(setup, known, holdout)
+    return observe_lists(setup, known.only(evaluated), evidence, returns), data
 
 
-def _given(value: T, *_: object) -> T:
-    return value
+def _scored(
+    cleaned: Cleaned,
+    holdout: Holdout,
+    metrics: Mapping[str, Metric],
+    items: pl.DataFrame | None,
+    chosen: list[int] | None,
+    name: str,
+) -> Run:
+    lists, servings, counts, _ = cleaned
+    ks = lengths_for(chosen, counts["longest"], name)
+    depth = depth_for(counts["longest"], ks)
+    scores = score_users(holdout, lists, metrics, ks, items, depth=depth, servings=servings)
+    top = TopLists(cleaned.one_each.items[:, : max(ks)], lists.names)
+    top = top.only(np.flatnonzero(holdout.held_out))
+    return Run(lambda: scores, scores.of_items.__getitem__, lambda _: top, supplied=counts)
 
 
 def _metrics(entries: Sequence[str | Callable[..., Any]] | None) -> dict[str, Metric]:
@@ -187,11 +211,11 @@ def _by_model(
     lists: Frame | Mapping[str, Frame], naming: Naming, holdout: Holdout
 ) -> dict[str, ListRows]:
     if not isinstance(lists, Mapping):
-        found = read_lists(naming.table(OwnLists, "lists"), holdout, lists, by="model")
+        found = read_lists(naming.lists("lists", lists), holdout, lists, by="model")
         return {name or "model": rows for name, rows in found.items()}
     if not lists:
         raise InputError("`lists` names no model")
     return {
-        str(name): read_lists(naming.table(OwnLists, f"lists[{name!r}]"), holdout, one)[""]
+        str(name): read_lists(naming.lists(f"lists[{name!r}]", one), holdout, one)[""]
         for name, one in lists.items()
     }

@@ -42,6 +42,10 @@ class Plan:
         return self.names(lambda run: isinstance(run.source, Train) and run.source.search)
 
     @property
+    def dated(self) -> list[str]:
+        return self.names(lambda run: isinstance(run.source, Import) and run.source.lists.time)
+
+    @property
     def metrics(self) -> list[str]:
         aims = [run.role.remedy.aim for run in self.runs.values() if run.role.remedy]
         return metric_registry.completed(self.study.metrics and [*self.study.metrics, *aims])
@@ -95,11 +99,12 @@ class Plan:
             roles=self.roles,
             subject=study.subject,
             release=study.release,
+            live=study.live(dataset),
             has_items=bool(study.items(dataset)),
             supplied_tables=tuple(name for name, there in supplied.items() if there),
             listed=study.models,
             filters=study.filters(dataset),
-            split=None if study.interactions(dataset).part else study.split(dataset),
+            split=None if study.interactions(dataset).fixes_split else study.split(dataset),
             repeats=study.source(dataset).repeats,
             chose_k=bool(study.k),
         )
@@ -202,6 +207,12 @@ def _check(plan: Plan) -> None:
         if name not in plan.runs:
             raise InputError(f"release: {name!r} has several strengths; give it one")
     for name, run in plan.runs.items():
+        parents = run.source.settings.parents if isinstance(run.source, Rerank) else ()
+        if dated := [one for one in parents if one in plan.dated]:
+            raise InputError(
+                f"variants.{name}.rerank: {dated[0]!r} has dated lists, and a re-ranker needs one "
+                "list for each user"
+            )
         calibrates = run.role.remedy and run.role.remedy.method == "calibrate"
         if lacking := [one for one in study.ranked if calibrates and not study.items(one)]:
             raise InputError(

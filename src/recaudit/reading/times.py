@@ -3,7 +3,9 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from recaudit.errors import InputError
 from recaudit.reading.dates import compact_dates, dates, names_a_zone
@@ -34,6 +36,17 @@ def refuse_misread(reader: Reader, block: pl.DataFrame, column: str, found: pl.S
     if time_format:
         why = "has a short year. Write all four digits, or put %y in `time_format`"
         reader.refuse(block, (found < _YEAR_1000).fill_null(False), column, why)
+
+
+def in_seconds(times: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Counts since 1970 in any unit as seconds. Other numbers stay as they are."""
+    largest = np.fmax.reduce(times, initial=0)
+    return times / next((size for size in _UNITS.values() if largest < _LATEST * size), 1.0)
+
+
+def are_real(seconds: NDArray[np.float64]) -> bool:
+    """Or else they only give an order, as the numbers of days or of sessions do."""
+    return bool(np.fmax.reduce(seconds, initial=0) >= _EARLIEST)
 
 
 class TimeColumn:

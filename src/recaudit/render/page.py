@@ -62,6 +62,7 @@ def page(study: Sequence[Report], stamp: Stamp) -> str:
         checked=checked,
         decision=release.gravest(report.decision for report in study),
         heading=release.heading(release.rulings_of(report.outline.ruling for report in checked)),
+        title="Who is served worse?" if all(one.shows_harm for one in study) else "Who is behind?",
         stamp=stamp,
         libraries=Markup(_libraries()),
         payload=[payload(report, drawn[report.dataset], len(study)) for report in study],

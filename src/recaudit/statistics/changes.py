@@ -26,6 +26,17 @@ class Sides(NamedTuple):
     def relative_change(self) -> Estimate:
         return self.change / abs(self.before)
 
+    def halfway(self, other: "Sides") -> "Sides":
+        """Two sets of users together, with equal weight."""
+        return Sides(
+            (self.before + other.before) * 0.5,
+            (self.after + other.after) * 0.5,
+            *(
+                np.where(np.minimum(own, more) > 1, own + more, 0)
+                for own, more in zip(self[2:], other[2:], strict=True)
+            ),
+        )
+
     @property
     def fewer_users(self) -> Floats:
         return np.minimum(self.before_users, self.after_users)

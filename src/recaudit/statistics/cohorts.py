@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from recaudit.groups.group import Group
 from recaudit.groups.groupings import Grouping
 from recaudit.statistics.arrays import Bools, Floats, Ints, divide
 from recaudit.statistics.estimates import Estimate, Sums
@@ -82,6 +83,10 @@ class Cohorts:
     @cached_property
     def labels(self) -> pl.DataFrame:
         return pl.concat(grouping.labels() for grouping in self.groupings)
+
+    @cached_property
+    def definitions(self) -> list[Group]:
+        return [group for grouping in self.groupings for group in grouping.definitions]
 
     @cached_property
     def named(self) -> Bools:

@@ -5,7 +5,7 @@ depend on how widely the search ranged, and the estimates are free of the winner
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -63,6 +63,17 @@ def as_grouping(segment: Sequence[Condition], members: Bools) -> Grouping:
     text = " and ".join(f"{one.column} {one.value}" for one in segment)
     defined = [as_group(segment), Group("named")]
     return Grouping("segment", [text, "rest"], (~members).astype(np.int32), defined=defined)
+
+
+def as_confirming_grouping(segment: Sequence[Condition], members: Bools, kept: Bools) -> Grouping:
+    """The same among the users `kept`. The others are unknown."""
+    both = as_grouping(segment, members)
+    return replace(
+        both,
+        groups=[*both.groups, UNKNOWN],
+        defined=[*both.definitions, Group("unknown")],
+        codes=np.where(kept, both.codes, np.int32(2)),
+    )
 
 
 class SegmentSearch:

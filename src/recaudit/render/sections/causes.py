@@ -67,6 +67,8 @@ SECTION = Section(
     <dl>
       <dt>no list or a short one</dt><dd>The system left some of the group's places empty.</dd>
       <dt>no history</dt><dd>The group has more users of whom nothing was known.</dd>
+      <dt>new items</dt><dd>The group chose more items that nobody had before the lists were
+      made.</dd>
       <dt>held-out count</dt><dd>The score moves with the number of held-out items, whatever the
       lists. This part is the test's doing, not the recommender's.</dd>
       <dt>profile size</dt><dd>The number of items in a user's history. Long histories can be the

@@ -29,8 +29,10 @@ _P = Field("p_adjusted", "Corrected p", ".2g")
 
 def _rows(report: Report) -> pl.DataFrame:
     labels = {name: facts["label"] for name, facts in report.metrics.items()}
-    table = report["findings"]
-    absent = {"held_out", "no_list", "worse_under"} - set(table.columns)  # as for outcomes
+    table = report["findings"].filter(pl.col("metric").is_in(list(labels)))
+    absent = {"held_out", "no_list", "withheld", "worse_under"} - set(
+        table.columns
+    )  # as for outcomes
     return views.by_group(table.with_columns(**dict.fromkeys(absent)), report).with_columns(
         compared=COMPARED,
         name=pl.col("grouping") + ": " + pl.col("label"),
@@ -70,6 +72,7 @@ FINDINGS = Chart(
         _P,
         Field("held_out", "Held-out items a user", ".1f"),
         Field("no_list", "Users with no list", ",d"),
+        Field("withheld", "Verdict withheld for"),
         Field("worse_under", "Fares worse under"),
     ),
     _relative,

@@ -1,6 +1,6 @@
 """Reading and writing the files that several steps share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +8,15 @@ import polars as pl
 
 from recaudit.core.files import atomic
 from recaudit.datasets.events import Events
-from recaudit.datasets.holdout import Holdout, pairs
+from recaudit.datasets.holdout import PER_ENTRY, Holdout, pairs
+from recaudit.datasets.servings import Servings
 from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
 from recaudit.reading.ids import Coder, Ids
 from recaudit.reading.near_misses import own_ids
 from recaudit.reading.values import PARTS
+
+_OF_HOLDOUT = ("popularity", "passed_over", *PER_ENTRY)
 
 
 def scan(path: Path) -> pl.LazyFrame:
@@ -87,27 +90,45 @@ def read_events(path: Path) -> Events:
 def write_holdout(path: Path, holdout: Holdout) -> None:
     """As one row of arrays, which later steps read instead of decoding ids again."""
     arrays: dict[str, Any] = {"users": holdout.users.names, "items": holdout.items.names}
-    arrays |= {"popularity": holdout.popularity}
-    arrays |= {} if holdout.ratings is None else {"ratings": holdout.ratings}
+    arrays |= {name: getattr(holdout, name) for name in _OF_HOLDOUT}
+    arrays |= {"in_order": [holdout.in_order]}
     for part in PARTS.categories:
         matrix = getattr(holdout, part)
         arrays |= {f"{part} starts": matrix.indptr, part: matrix.indices}
-    with atomic(path) as scratch:
-        pl.DataFrame([pl.Series(name, one).implode() for name, one in arrays.items()]).write_ipc(
-            scratch
-        )
+    _write_arrays(path, arrays)
 
 
 def read_holdout(path: Path, repeats: bool = False) -> Holdout:
-    arrays = {column.name: column[0] for column in pl.scan_ipc(path, glob=False).collect()}
+    arrays = _read_arrays(path)
     users, items = Ids(arrays.pop("users")), Ids(arrays.pop("items"))
-    numbers = {name: one.to_numpy() for name, one in arrays.items()}
+    numbers: dict[str, Any] = {name: one.to_numpy() for name, one in arrays.items()}
     train, valid, test = (
         pairs(numbers[f"{part} starts"], numbers[part], len(items)) for part in PARTS.categories
     )
-    return Holdout(
-        users, items, train, valid, test, numbers["popularity"], numbers.get("ratings"), repeats
-    )
+    facts = {name: numbers[name] for name in _OF_HOLDOUT if name in numbers}
+    in_order = arrays["in_order"][0]
+    return Holdout(users, items, train, valid, test, **facts, in_order=in_order, repeats=repeats)
+
+
+def write_servings(path: Path, lists: TopLists, servings: Servings) -> None:
+    _write_arrays(path, {"items": lists.items.ravel(), "names": lists.names, **vars(servings)})
+
+
+def read_servings(path: Path) -> tuple[TopLists, Servings]:
+    arrays = _read_arrays(path)
+    items, names = arrays.pop("items").to_numpy(), arrays.pop("names")
+    servings = Servings(**{name: one.to_numpy() for name, one in arrays.items()})
+    return TopLists(items.reshape(len(servings), -1), names), servings
+
+
+def _write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    row = [pl.Series(name, one).implode() for name, one in arrays.items() if one is not None]
+    with atomic(path) as scratch:
+        pl.DataFrame(row).write_ipc(scratch)
+
+
+def _read_arrays(path: Path) -> dict[str, pl.Series]:
+    return {column.name: column[0] for column in pl.scan_ipc(path, glob=False).collect()}
 
 
 def read_top_lists(

@@ -22,6 +22,7 @@ def run(
     users: UserFile | None,
     settings: GroupSettings,
     cutoff: Splitting | None,
+    arm: str | None,
     ledger: Path,
     coded: Path,
     groups: Path,
@@ -32,7 +33,7 @@ def run(
     book, holdout = Ledger.from_frame(read(ledger)), read_holdout(coded)
     kept, sources = (
         book.users.places(holdout.users.names),
-        UserSources(users, beside=table, day=last_day(book, cutoff)),
+        UserSources(users, beside=table, arm=arm, day=last_day(book, cutoff)),
     )
     try:
         assigned = assign(sources, book.users, kept, holdout, settings, with_traits=bool(people))
@@ -50,7 +51,7 @@ def run(
             ),
         )
         with atomic(people) as scratch:
-            assigned.people.only(kept).write(scratch)
+            assigned.people.only(assigned.population).write(scratch)
     for remark in assigned.remarks:
         if remark.stage == "skipped":
             print(

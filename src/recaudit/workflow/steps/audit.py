@@ -13,13 +13,14 @@ from recaudit.core.record import Record, read_record
 from recaudit.core.table_names import DATA, TRAINING
 from recaudit.evidence import inputs
 from recaudit.evidence.lists import observe_lists
+from recaudit.evidence.returns import observe_returns
 from recaudit.evidence.runs import Replicate, Run, Runs
 from recaudit.evidence.setup import Setup
 from recaudit.groups.people import People
 from recaudit.metrics import registry
 from recaudit.metrics.scoring import UserScores, sorted_by_data
 from recaudit.workflow.receipts import content
-from recaudit.workflow.steps._files import read, read_holdout, read_if_given, read_top_lists
+from recaudit.workflow.steps._files import read, read_holdout, read_if_given, read_top_lists, scan
 from recaudit.workflow.steps._results import write_results
 
 
@@ -35,6 +36,7 @@ def run(
     coded: list[Path],
     recommendations: list[Path],
     metrics: list[Path],
+    item_scores: list[Path],
     curves: list[Path],
     records: list[Path],
     supplied: list[Path],
@@ -44,15 +46,25 @@ def run(
     tables."""
     holdouts = [read_holdout(path, setup.repeats) for path in coded]
     evaluated = np.flatnonzero(np.any([one.held_out for one in holdouts], axis=0))
+    population = People.read(people)
+    returns = observe_returns(setup, population, holdouts[0])
     holdouts = [one.only(evaluated) for one in holdouts]
     runs: dict[str, list[Run]] = {name: [] for name in setup.roles}
     recorded: dict[str, list[Record]] = {name: [] for name in setup.roles}
-    files = zip(
-        product(runs, holdouts), recommendations, metrics, map(read_record, records), strict=True
-    )
-    for (name, holdout), lists, scores, record in files:
-        loaders = partial(_scores, scores), partial(read_top_lists, lists, holdout)
-        runs[name].append(Run(*loaders, record.health, record.strength))
+    files = zip(recommendations, metrics, item_scores, map(read_record, records), strict=True)
+    for (name, holdout), (lists, scores, by_item, record) in zip(
+        product(runs, holdouts), files, strict=True
+    ):
+        runs[name].append(
+            Run(
+                partial(_scores, scores),
+                partial(_item_scores, by_item),
+                partial(read_top_lists, lists, holdout),
+                record.health,
+                record.strength,
+                record.lists,
+            )
+        )
         recorded[name].append(record)
     items = read_if_given(item_table)
     chosen = {registry.name_of(entry): registry.load(entry) for entry in entries}
@@ -64,13 +76,17 @@ def run(
     print(f"{setup.dataset}: auditing {len(runs)} models on {len(evaluated):,} users", flush=True)
     given = {DATA: read(accounting), TRAINING: _epochs(recorded, curves)}
     given |= dict(zip(setup.supplied_tables, map(read, supplied), strict=True))
-    observations = observe_lists(setup, People.read(people).only(evaluated), evidence)
+    observations = observe_lists(setup, population.only(evaluated), evidence, returns)
     described = [inputs.of_file(source, content) for source in sources]
     write_results(results, analyse(observations, given, described, recorded))
 
 
 def _scores(path: Path) -> UserScores:
     return UserScores.from_frame(read(path))
+
+
+def _item_scores(path: Path, cutoff: int) -> np.ndarray:
+    return scan(path).select(str(cutoff)).collect().to_series().to_numpy()
 
 
 def _epochs(recorded: Mapping[str, list[Record]], curves: list[Path]) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from recaudit.datasets.settings import OwnLists
 from recaudit.errors import InputError
 from recaudit.lists.cleaned import clean
 from recaudit.lists.supplied import read_lists
-from recaudit.workflow.steps._files import read_holdout, write
+from recaudit.workflow.steps._files import read_holdout, write, write_servings
 
 
 def run(
@@ -28,11 +28,15 @@ def run(
     training: Path,
     record: Path,
     ledger: Path,
+    dated: Path | None = None,
 ) -> None:
     started, holdout = time.perf_counter(), read_holdout(coded, repeats)
-    lists, counts, book = clean(read_lists(table, holdout)[""], holdout, depth)
+    cleaned = clean(read_lists(table, holdout)[""], holdout, depth)
+    lists, servings, counts, book = cleaned
     print(f"{table.path}:", ", ".join(f"{name} {n:,}" for name, n in counts.items() if n))
-    write(recommendations, lists.frames(holdout.users))
+    write(recommendations, cleaned.one_each.frames(holdout.users))
+    if dated and servings:
+        write_servings(dated, lists, servings)
     write(ledger, book.to_frame())
     if not validation_table:
         write_empty(validation, LISTS)

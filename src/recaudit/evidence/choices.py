@@ -1,0 +1,98 @@
+"""The held-out rows one by one, so that a gap can be looked at again in some of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from recaudit.datasets.holdout import Holdout, owners_of
+from recaudit.reading.times import are_real
+from recaudit.statistics.arrays import Bools, Floats, Ints, divide
+
+DAY = 86_400
+_FIRST_DAYS, _FIRST_SHARE = 3, 0.1  # whichever is the longer
+
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """Those of all replicates end to end."""
+
+    holdouts: Sequence[Holdout]
+
+    @cached_property
+    def users(self) -> Ints:
+        return _joined([owners_of(one.test) for one in self.holdouts])
+
+    @cached_property
+    def items(self) -> Ints:
+        return _joined([one.test.indices for one in self.holdouts])
+
+    @cached_property
+    def weights(self) -> Floats:
+        """In their user's score, so each user's add up to 1."""
+        tested = sum(one.held_out > 0 for one in self.holdouts)
+        shares = (divide(1, one.held_out * tested, 0).repeat(one.held_out) for one in self.holdouts)
+        return _joined(list(shares))
+
+    @cached_property
+    def own(self) -> Bools | None:
+        """Did the user find the item without the lists?"""
+        if self.holdouts[0].own is None:
+            return None
+        return _joined([one.own for one in self.holdouts])
+
+    @cached_property
+    def on_new_items(self) -> Bools:
+        """On items that nobody had chosen before. Without earlier rows, none is known to be."""
+
+        def new(holdout: Holdout) -> Bools:
+            known = (holdout.popularity > 0) | (holdout.train.nnz == 0)
+            known[holdout.valid.indices] = True
+            return np.asarray(~known[holdout.test.indices])
+
+        return _joined(list(map(new, self.holdouts)))
+
+    @cached_property
+    def ages(self) -> Floats | None:
+        """How long after the first of them each came, if all came after the lists were made."""
+        if not self.holdouts[0].in_order:
+            return None
+        times = _joined([one.times for one in self.holdouts])
+        return np.asarray(times - times.min())
+
+    @cached_property
+    def has_real_ages(self) -> bool:
+        times = self.holdouts[0].times
+        return self.ages is not None and times is not None and are_real(times)
+
+    @cached_property
+    def first_span(self) -> float:
+        """The age up to which a list counts as fresh."""
+        assert self.ages is not None
+        least = _FIRST_DAYS * DAY if self.has_real_ages else 0
+        return max(least, float(np.quantile(self.ages, _FIRST_SHARE)))
+
+    @cached_property
+    def fresh(self) -> Bools:
+        """Those that a list made at the start could be expected to hold."""
+        early = True if self.ages is None else self.ages <= self.first_span
+        return np.asarray(~self.on_new_items & early)
+
+    def means(self, scores: Floats | Bools, kept: Bools | None = None) -> Floats:
+        """Each user's, over the rows `kept`. NaN for a user who has none of them."""
+        weights = self.weights if kept is None else self.weights * kept
+        count = len(self.holdouts[0].users)
+        sums = np.bincount(self.users, weights * scores, count)
+        return divide(sums, np.bincount(self.users, weights, count))
+
+    def removal_effects(self, scores: Floats) -> Floats:
+        """What dropping each row does to its user's score. To lose a user is to make them usual."""
+        means = self.means(scores)
+        own, rest = means[self.users], 1 - self.weights
+        without = divide(own - self.weights * scores, rest.round(9), float(np.nanmean(means)))
+        return np.asarray(without - own)
+
+
+def _joined(parts: list) -> np.ndarray:
+    return np.asarray(parts[0]) if len(parts) == 1 else np.concatenate(parts)
