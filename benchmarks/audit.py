@@ -24,6 +24,7 @@ ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "POLARS_MAX_THREADS", "OPENBLAS_N
 SOURCE = {
     "interactions": {"path": "events.parquet", "part": "part"},
     "users": {"path": "users.parquet"},
+    "live": "none",
 }
 
 
@@ -95,7 +96,7 @@ def remedies(folder, given):
         method: {"rerank": {"of": "m0", "method": method}}
         for method in ("calibrate", "popularity", "fill")
     }
-    options |= {"release": {"baseline": "m0", "candidate": "fill"}, "live": "none"}
+    options["release"] = {"baseline": "m0", "candidate": "fill"}
     lists = "results/runs/d/{}/seed-1/recommendations.parquet"
     study("importing", folder, lists.format("m0"), "data/prepared/d/items.parquet", **options)
     for method in options["variants"]:

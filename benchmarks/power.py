@@ -18,7 +18,7 @@ JUNK = 10**9
 
 
 def read(study, dataset, model, seed):
-    split = pl.read_parquet(study / f"data/prepared/{dataset}/seed-{seed}/split.parquet")
+    split = pl.read_parquet(study / f"data/prepared/{dataset}/splits/seed-{seed}.parquet")
     run = study / f"results/runs/{dataset}/{model}/seed-{seed}/recommendations.parquet"
     numbered = [pl.col(name).rank("dense").cast(pl.Int64) for name in ("user_id", "item_id")]
     rows = pl.concat([split, pl.read_parquet(run)], how="diagonal").with_columns(numbered)

@@ -46,6 +46,7 @@ def dataset(name, models, groupings, k=10, shortfall=0.5, sick=()):
         settings={"draws": 999, "small_groups": "show", "research": True},
         dataset=name,
         subject="all",
+        live="none",
     )._results
     poor = pl.col("model").is_in(list(sick))
     marks = {

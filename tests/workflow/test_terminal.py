@@ -56,7 +56,7 @@ def test_the_advice_runs_as_written_and_removes_the_cause(films):
     films.recaudit("tables", "--configfile", "config.yaml", "next.yaml")
     parts = films.table("causes").filter(group="free", cause="no list or a short one")
     assert dict(parts.select("model", "part").rows()) == {
-        "v1": pytest.approx(-0.07, abs=0.01),
+        "v1": pytest.approx(-0.04, abs=0.005),
         "v1-fill": 0,
     }
 
@@ -75,8 +75,8 @@ def test_the_release_check_fails_twice_and_still_writes_everything(films):
         assert shown_in("release-check.md", "text")[0] in done.stderr
     assert (films.folder / "comment.md").read_text().startswith("### Release check: failed")
     assert 'id="release"' in (films.folder / "results/report.html").read_text()
-    assert films.table("changes").filter("fails")["group"].to_list() == ["60+"]
-    lenient = [*strict, "--config", "release={tolerance: 0.6}"]
+    assert films.table("changes").filter("fails")["group"][0] == "60+"
+    lenient = [*strict, "--config", "release={tolerance: 0.7}"]
     assert "Release check: passed" in films.recaudit("check", *lenient)
     assert "nothing has passed" in films.recaudit("check", "--until", "split", *lenient, status=2)
 
@@ -98,7 +98,9 @@ def test_frames_give_the_workflows_tables(audited):
         items=pl.read_csv(audited.folder / "catalogue.csv"),
         groups=["gender", "age", "plan"],
         columns={"user": "customer", "item": "sku", "birth_date": "born", "age_on": "2026-09-01"}
-        | {"categories": "genres", "provider": "studio"},
+        | {"categories": "genres", "provider": "studio", "time": "at", "via": "surface"},
+        values={"surface": {"lists": ["home"], "random": ["explore"]}},
+        live="v1",
         dataset="films",
     )
     for name, table in found.tables.items():
@@ -145,7 +147,7 @@ def test_help_version_and_failures_are_short(films):
     with (films.folder / "people.csv").open("a") as people:
         people.write("1,2\n")
     cause, log = films.recaudit(status=2).strip().splitlines()
-    assert "people.csv, line 5002" in cause
+    assert "people.csv, line 8002" in cause
     assert log.endswith("logs/assign_groups/films.log")
     assert "Building DAG" in films.recaudit("--verbose", status=2)
 

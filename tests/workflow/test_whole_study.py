@@ -39,6 +39,7 @@ def test_seeds_run_together_keep_their_own_files(finished):
             "validation.parquet",
             "training.parquet",
             "user_metrics.parquet",
+            "item_scores.parquet",
             "run.json",
         }
 

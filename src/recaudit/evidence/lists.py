@@ -26,6 +26,7 @@ from recaudit.statistics.equalising import at_equal_size, strata
 
 _COUNTS = ("listed", "unknown_items", "hits")
 _ACCURACY_WEIGHT = 0.6
+_DEEP_WEIGHT = 0.4  # out of that, since the deep test finds more
 
 
 def observe_lists(
@@ -124,7 +125,7 @@ def _basis(setup: Setup, runs: Runs) -> Basis:
 def _measure(name: str, metric: Metric, basis: Basis, sized: bool, with_deep: bool) -> Measure:
     """No accuracy metric has a verdict unless item NDCG has, so they are one test."""
     checks = (*metric.checks, _at_equal_size(name)) if sized else tuple(metric.checks)
-    weighty = COUNT_FREE in checks or name == DEEP
+    weights = {COUNT_FREE: _ACCURACY_WEIGHT - _DEEP_WEIGHT * with_deep, DEEP: _DEEP_WEIGHT}
     return Measure(
         metric.label,
         metric.reading,
@@ -135,7 +136,7 @@ def _measure(name: str, metric: Metric, basis: Basis, sized: bool, with_deep: bo
         at_k=name != DEEP and name not in LIST_LENGTH,
         leads=name in (COUNT_FREE, DEEP, *LIST_LENGTH),
         reads_held_out=metric.reads_held_out,
-        weight=_ACCURACY_WEIGHT / (1 + with_deep) if weighty else None,
+        weight=weights.get(checks[0]) if checks else None,
     )
 
 
