@@ -2,12 +2,15 @@
 
     python benchmarks/audit.py frames --peers PYTHON     `recaudit.audit`; RecTools with Fairlearn
     python benchmarks/audit.py segments --peers PYTHON   the search for segments, and DivExplorer
+    python benchmarks/audit.py experiment --peers PYTHON an A/B test in 27 groups, and tea-tasting
+    python benchmarks/audit.py impressions               20 impressions a user, from Parquet
     python benchmarks/audit.py workflow                  from files to the report
     python benchmarks/audit.py groups                    ten models and about 1,100 groups
     python benchmarks/audit.py remedies                  re-rankers and the release check
     python benchmarks/audit.py formats                   reading each format
 
-`--users` sets the size. PYTHON has rectools, fairlearn, divexplorer and pyarrow.
+`--users` sets the size. PYTHON has rectools, fairlearn, divexplorer and pyarrow, or
+tea-tasting and Polars.
 """
 
 import argparse
@@ -70,6 +73,21 @@ def segments(folder, given):
         side(f"recaudit, {users:,} users", folder, "segments", users)
 
 
+def experiment(folder, given):
+    users = given.users or 5 * 10**6
+    side("tea-tasting", folder, "tea_tasting", users, python=given.peers)
+    side("recaudit.audit_outcomes", folder, "experiment", users)
+    side("the same, with the search for segments", folder, "experiment", users, "search")
+
+
+def impressions(folder, given):
+    side("writing the data", folder, "impressions", 20 * (given.users or 5 * 10**6))
+    log = {"path": "impressions", "time": "at", "measures": ["click"], "context": ["surface"]}
+    source = {"outcomes": log | {"arm": "arm"}, "users": {"path": "users.parquet"}}
+    options = {"groups": ["gender", "plan", "country"], "release": {"baseline": 0, "candidate": 1}}
+    study("to the report", folder, sources={"d": source}, **options)
+
+
 def workflow(folder, given):
     side("writing the data", folder, "invent", given.users or 10**6, 1, 10, given.history)
     study("to the report", folder)
@@ -113,7 +131,10 @@ def formats(folder, given):
 
 
 if __name__ == "__main__":
-    cases = {one.__name__: one for one in (frames, segments, workflow, groups, remedies, formats)}
+    cases = {
+        one.__name__: one
+        for one in (frames, segments, experiment, impressions, workflow, groups, remedies, formats)
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -126,16 +126,18 @@ def _planted(users):
 def segments(users):
     from worlds import trait
 
+    from recaudit.groups.people import People
     from recaudit.statistics.segment_search import SegmentSearch
 
     columns, hits = _planted(users)
     with timed():
         traits, scores = [trait(f"c{n}", codes) for n, codes in enumerate(columns)], hits * 1.0
-        search = SegmentSearch(traits, len(hits), 10, 0)
-        tested = {
-            one.text: search.p_value(scores[:, None], one, []) for one in search.candidates(scores)
-        }
-    assert tested["c0 A and c1 A"] < 0.001
+        search = SegmentSearch(People([traits[0].grouping], traits), 10, 0)
+        tested = [
+            (one, search.p_value(scores[:, None], one, [])) for one in search.candidates(scores)
+        ]
+    assert [(one.column, one.value) for one in tested[0][0].segment] == [("c0", "A"), ("c1", "A")]
+    assert tested[0][1] < 0.001
 
 
 def divexplorer(users):
@@ -146,6 +148,92 @@ def divexplorer(users):
     frame = pd.DataFrame({f"c{n}": codes for n, codes in enumerate(columns)} | {"hit": hits * 1})
     with timed():
         DivergenceExplorer(frame).get_pattern_divergence(min_support=0.02, boolean_outcomes=["hit"])
+
+
+_LEVELS = {"gender": 2, "plan": 5, "country": 20}
+
+
+def _experiment(users):
+    import polars as pl
+
+    users, rng = int(users), np.random.default_rng(0)
+    before, sessions = rng.gamma(2, 10, users), 1 + rng.poisson(3, users)
+    columns = {"user_id": np.arange(users), "before": before, "sessions": sessions}
+    columns |= {
+        "minutes": 0.7 * before + rng.gamma(2, 3, users),
+        "clicks": rng.binomial(sessions, 0.3),
+    }
+    for name, count in (_LEVELS | {"arm": 2}).items():
+        levels = pl.Series([f"{name} {n}" for n in range(count)])
+        columns[name] = levels.gather(rng.integers(count, size=users))
+    return pl.DataFrame(columns)
+
+
+def _warm(analyse, users):
+    analyse(_experiment(20_000))
+    table = _experiment(users)
+    with timed():
+        analyse(table)
+
+
+def experiment(users, segments=""):
+    import recaudit
+
+    def analyse(table):
+        return recaudit.audit_outcomes(
+            table,
+            measures="minutes",
+            ratios={"rate": ["clicks", "sessions"]},
+            before={"minutes": "before"},
+            columns={"arm": "arm"},
+            groups=list(_LEVELS),
+            release={"baseline": "arm 0", "candidate": "arm 1"},
+            settings={"segments": bool(segments)},
+        ).decision
+
+    _warm(analyse, users)
+
+
+def tea_tasting(users):
+    """Its way to test a group is to be given that group's rows."""
+    import tea_tasting as tt
+
+    metrics = {
+        "minutes": tt.Mean("minutes", "before"),
+        "rate": tt.RatioOfMeans("clicks", "sessions"),
+        "users": tt.SampleRatio(),
+    }
+    test = tt.Experiment(metrics, variant="arm")
+
+    def analyse(table):
+        table = table.drop("user_id")
+        for name in _LEVELS:
+            rows = table.drop(_LEVELS.keys() - {name})
+            for part in rows.partition_by(name, include_key=False):
+                test.analyze(part)
+        test.analyze(table)
+
+    _warm(analyse, users)
+
+
+def impressions(rows):
+    """Twenty for each user, in no order, in parts of a million."""
+    import polars as pl
+
+    rows, rng = int(rows), np.random.default_rng(0)
+    users, surfaces = rows // 20, pl.Series(["home", "search", "up-next", "mail"])
+    people = {name: rng.integers(count, size=users) for name, count in _LEVELS.items()}
+    pl.DataFrame(people).with_row_index("user_id").write_parquet("users.parquet")
+    for part in range(0, rows, 10**6):
+        count = min(10**6, rows - part)
+        surface, user = rng.integers(4, size=count), rng.integers(users, size=count)
+        columns = {
+            "user_id": user,
+            "at": 1_780_000_000 + part // 100 + rng.integers(10**4, size=count),
+        }
+        columns |= {"arm": user % 2, "surface": surfaces.gather(surface)}
+        columns |= {"click": rng.random(count) < 0.05 * (1 + surface)}
+        pl.DataFrame(columns).write_parquet(f"impressions/{part}.parquet", mkdir=True)
 
 
 if __name__ == "__main__":

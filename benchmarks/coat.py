@@ -2,9 +2,9 @@
 
 python benchmarks/coat.py FOLDER [--studies 100]
 
-FOLDER holds Coat (Schnabel et al., ICML 2016). A rating of 4 or 5 is a hit. The baseline is EASE, fitted
-to which items were rated. The candidate lists the items rated highest, among the kind (men's or
-women's) that the user rated most. Each study holds out another 30% of the chosen ratings.
+FOLDER holds Coat (Schnabel et al., ICML 2016). A rating of 4 or 5 is a hit. The baseline is EASE,
+fitted to which items were rated. The candidate lists the items rated highest, among the kind (men's
+or women's) that the user rated most. Each study holds out another 30% of the chosen ratings.
 """
 
 import argparse

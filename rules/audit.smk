@@ -113,7 +113,7 @@ rule audit_outcomes:
             "audit_outcomes",
             lambda w: {
                 "setup": plan.setup(w.dataset),
-                "table": study.source(w.dataset).outcomes,
+                "items": study.items(w.dataset),
                 "users": study.users(w.dataset),
                 "groups": study.grouping(w.dataset),
                 "sources": plan.inputs(w.dataset),

@@ -42,6 +42,15 @@ EVERYTHING = {
 }
 
 
+def copy_of(example, folder):
+    made = shutil.ignore_patterns("data", "results", "logs", ".snakemake")
+    return shutil.copytree(ROOT / "examples" / example, folder, ignore=made)
+
+
+def shown_in(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
+
+
 @dataclass
 class Project:
     """A working folder and the checkout whose workflow runs in it."""

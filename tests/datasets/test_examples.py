@@ -2,15 +2,12 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import polars as pl
 import pytest
-
-ROOT = Path(__file__).parents[2]
+from projects import ROOT, copy_of
 
 
 def snakemake(folder, *arguments, env=None):
@@ -20,13 +17,8 @@ def snakemake(folder, *arguments, env=None):
     assert done.returncode == 0, done.stderr
 
 
-def copy(example, tmp_path):
-    made = shutil.ignore_patterns("data", "results", "logs", ".snakemake")
-    return shutil.copytree(ROOT / "examples" / example, tmp_path / "study", ignore=made)
-
-
 def test_own_data(tmp_path):
-    folder = copy("own-data", tmp_path)
+    folder = copy_of("own-data", tmp_path / "study")
     snakemake(folder, "tables")
     groups = pl.read_parquet(folder / "results/groups.parquet").filter(model="Pop", metric="ndcg")
     assert set(groups.filter(grouping="gender")["group"]) == {"F", "M", "(small groups)"}
@@ -39,7 +31,7 @@ def test_own_data(tmp_path):
 
 
 def test_own_lists_are_audited_without_torch(tmp_path):
-    folder = copy("own-lists", tmp_path)
+    folder = copy_of("own-lists", tmp_path / "study")
     (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
     paths = filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")])
     snakemake(folder, "tables", env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)})

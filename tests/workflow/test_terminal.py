@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 import yaml
 from polars.testing import assert_frame_equal
-from projects import ROOT, Project
+from projects import ROOT, Project, copy_of, shown_in
 
 import recaudit
 from recaudit.config.merging import own_config_file
@@ -23,10 +23,7 @@ EXAMPLE = ROOT / "examples/event-log"
 
 @pytest.fixture(scope="module")
 def audited(tmp_path_factory):
-    made = shutil.ignore_patterns("data", "results", "logs", ".snakemake")
-    project = Project(
-        shutil.copytree(EXAMPLE, tmp_path_factory.mktemp("log") / "films", ignore=made)
-    )
+    project = Project(copy_of("event-log", tmp_path_factory.mktemp("log") / "films"))
     subprocess.run([sys.executable, "invent.py"], cwd=project.folder, check=True)
     (project.folder / "terminal.txt").write_text(project.recaudit())
     return project
@@ -35,10 +32,6 @@ def audited(tmp_path_factory):
 @pytest.fixture
 def films(audited, tmp_path):
     return Project(shutil.copytree(audited.folder, tmp_path / "films"))
-
-
-def shown_in(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S)
 
 
 def test_the_guide_shows_the_examples_config_and_output(audited):

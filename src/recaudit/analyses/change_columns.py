@@ -45,6 +45,16 @@ def change_columns(own: Sides, others: Sides, min_users: int) -> Columns:
     }
 
 
+def lift_columns(own: Sides, others: Sides, min_users: int) -> Columns:
+    """Does the group gain less than the others, as a share of what each had?"""
+    means = np.minimum(own.before.value, others.before.value)
+    compared = (np.minimum(own.fewer_users, others.fewer_users) >= min_users) & (means > 0)
+    gap = own.relative_change - others.relative_change
+    estimates = {"others_relative_change": others.relative_change, "lift_gap": gap}
+    p = np.where(compared, two_sided(gap.z_score()), np.nan)
+    return with_intervals(estimates, compared) | {"p_lift": p}
+
+
 def by_metric(parts: Sequence[Columns]) -> Columns:
     """With the axes group, metric."""
     return {name: np.column_stack([part[name] for part in parts]) for name in parts[0]}

@@ -8,9 +8,10 @@ import polars as pl
 
 from recaudit.analyses.accidents import WORTH_A_TEST, ItemShifts, is_the_test, item_of
 from recaudit.analyses.base import Analysis
+from recaudit.analyses.experiment import Experiment
 from recaudit.analyses.losses import gates_of, losses
-from recaudit.analyses.sides import Comparison
-from recaudit.core.cause_names import EXPOSURE, ONE_ITEM
+from recaudit.analyses.sides import Comparison, SameUsers
+from recaudit.core.cause_names import EXPOSURE, ONE_ITEM, SAMPLE_RATIO
 from recaudit.evidence.observations import Observations
 from recaudit.findings.finding import Finding
 from recaudit.findings.publishing import P_VALUE, PEOPLE, PLAIN, Mean, Relative, Summary
@@ -18,6 +19,7 @@ from recaudit.findings.results import Results
 from recaudit.groups.groupings import Grouping
 from recaudit.statistics.arrays import Bools, Columns, tabulate
 from recaudit.statistics.cohorts import Cohorts
+from recaudit.statistics.sample_ratio import MISMATCH
 from recaudit.statistics.segment_search import Candidate, SegmentSearch, as_confirming_grouping
 
 _SEGMENTS_SHARE = 0.3  # of `alpha`; the named groups have the rest
@@ -26,14 +28,19 @@ _SEGMENTS_SHARE = 0.3  # of `alpha`; the named groups have the rest
 def changes(observed: Observations, share: float) -> pl.DataFrame:
     release = observed.setup.release
     assert release
-    comparison = Comparison(observed, release.baseline, release.candidate)
-    named = _judged(comparison, observed.with_everyone, share * (1 - _SEGMENTS_SHARE))
-    return pl.concat([named, *_segments(comparison, share * _SEGMENTS_SHARE)]).with_columns(
-        baseline=pl.lit(release.baseline),
-        candidate=pl.lit(release.candidate),
-        tolerance=release.tolerance,
-        strict=release.strict,
-    )
+    share, tables = share / len(release.candidates), []
+    for candidate in release.candidates:
+        comparison: Comparison = SameUsers(observed, release.baseline, candidate)
+        if not observed.lists:
+            comparison = Experiment(observed.experiment or observed, release.baseline, candidate)
+        named = _judged(
+            comparison, comparison.observed.with_everyone, share * (1 - _SEGMENTS_SHARE)
+        )
+        rows = pl.concat([named, *_segments(comparison, share * _SEGMENTS_SHARE)])
+        tables.append(
+            rows.with_columns(baseline=pl.lit(release.baseline), candidate=pl.lit(candidate))
+        )
+    return pl.concat(tables).with_columns(tolerance=release.tolerance, strict=release.strict)
 
 
 def _segments(comparison: Comparison, share: float) -> Iterator[pl.DataFrame]:
@@ -42,7 +49,8 @@ def _segments(comparison: Comparison, share: float) -> Iterator[pl.DataFrame]:
     if not (settings.segments and observed.people.traits):
         return
     search = SegmentSearch(observed.people, settings.min_users, settings.seed)
-    gain = comparison.gains(int(gates_of(observed).argmax()))
+    metric = observed.steadiest(int(gates_of(observed).argmax()))
+    gain = comparison.gains(metric)
     candidates: list[Candidate] = list(search.candidates(gain))
     distinct: list[Candidate] = []
     for candidate in candidates:
@@ -56,7 +64,8 @@ def _segments(comparison: Comparison, share: float) -> Iterator[pl.DataFrame]:
         cohorts = observed.cohorts.regrouped([grouping])
         rows = _judged(comparison, cohorts, share / len(candidates), search.confirming)
         rows = rows.filter(_kind="segment")
-        if (rows["gates"] & (rows["verdict"] == "worse")).any():
+        searched = rows["gates"] | (rows["metric"] == observed.columns[metric])
+        if (searched & (rows["verdict"] == "worse")).any():
             yield rows
 
 
@@ -69,7 +78,9 @@ def _judged(
 ) -> pl.DataFrame:
     observed = comparison.observed
     columns = losses(comparison, cohorts, share, where)
-    if observed.lists:
+    if isinstance(comparison, Experiment):
+        columns |= _with_sound_arms(comparison, cohorts, columns)
+    else:
         columns |= _without_accidents(comparison, cohorts, columns, where)
         if comparison.basis(observed.metrics[0]) == "shaped":
             columns |= _against_the_favour(comparison, cohorts, columns, share, where)
@@ -79,8 +90,16 @@ def _judged(
     )
 
 
+def _with_sound_arms(experiment: Experiment, cohorts: Cohorts, columns: Columns) -> Columns:
+    """A group whose arms do not match may have been made by the test, so it cannot fail it."""
+    ratios = experiment.sample_ratios(cohorts, columns)
+    mismatched = columns["gates"] & (ratios["p_sample_ratio"] < MISMATCH)
+    fails = columns["fails"] & ~(mismatched & np.isnan(ratios["planned_share"]))
+    return ratios | {"fails": fails, "holds": np.where(mismatched, SAMPLE_RATIO, columns["holds"])}
+
+
 def _without_accidents(
-    comparison: Comparison, cohorts: Cohorts, columns: Columns, where: Bools | None
+    comparison: SameUsers, cohorts: Cohorts, columns: Columns, where: Bools | None
 ) -> Columns:
     """A failure must survive dropping the item on which the group loses most."""
     observed, choices = comparison.observed, comparison.observed.choices
@@ -113,7 +132,7 @@ def _without_accidents(
 
 
 def _against_the_favour(
-    comparison: Comparison, cohorts: Cohorts, columns: Columns, share: float, where: Bools | None
+    comparison: SameUsers, cohorts: Cohorts, columns: Columns, share: float, where: Bools | None
 ) -> Columns:
     """A log favours the system that was on screen, and the rows that users found for themselves
     disfavour it. A decision stands if it goes against that favour, or if those rows give it too."""
@@ -136,7 +155,8 @@ def _against_the_favour(
 def findings(results: Results) -> Iterator[Finding]:
     for row in results.rows("changes"):
         details = {
-            name: row.cells.get(name) for name in ("loss", "gates", "fails", "holds", "item")
+            name: row.cells.get(name)
+            for name in ("loss", "gates", "fails", "holds", "item", "lift", "planned_share")
         }
         details |= {name: row.count(name) for name in ("baseline_users", "candidate_users")}
         yield Finding(
@@ -153,7 +173,8 @@ def findings(results: Results) -> Iterator[Finding]:
             estimate=row.amount("change"),
             relative=row.amount("relative_change"),
             p=row.chance(),
-            details=details | {"users_needed": row.amount("users_needed")},
+            details=details
+            | {name: row.amount(name) for name in ("users_needed", "others_relative_change")},
         )
 
 
@@ -167,7 +188,8 @@ ANALYSIS = Analysis(
     }
     | {"change": Mean("change", _SIDES), "relative_change": Relative("change", "baseline_mean")}
     | dict.fromkeys(_SIDES, PEOPLE)
-    | dict.fromkeys(["p_value", "p_adjusted", "p_loss"], P_VALUE)
-    | {"tolerance": PLAIN, "users_needed": Summary()},
+    | dict.fromkeys(["p_value", "p_adjusted", "p_loss", "p_lift", "p_sample_ratio"], P_VALUE)
+    | {name: Summary((*_SIDES, "others"), name) for name in ("others_relative_change", "lift_gap")}
+    | {"tolerance": PLAIN, "planned_share": PLAIN, "users_needed": Summary()},
     findings,
 )

@@ -8,31 +8,39 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from recaudit.datasets.shown import Shown
 from recaudit.evidence.observations import Observations
-from recaudit.evidence.runs import Runs
 from recaudit.statistics.arrays import Floats, divide
 from recaudit.statistics.parities import item_counts
 
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
-    """Users x items for each replicate: one model's lists, or the training rows."""
+    """Users x items for each replicate: what a system showed, or what users chose."""
 
     observed: Observations
     matrices: list[sparse.csr_array]
     names: Sequence[pl.Series]  # of each matrix's items
 
     @property
-    def runs(self) -> Runs:
-        assert self.observed.lists
-        return self.observed.lists.runs
+    def table(self) -> pl.DataFrame | None:
+        """Of the items."""
+        lists = self.observed.lists
+        return lists.runs.items if lists else _shown(self.observed).table
 
     @cached_property
     def _offered(self) -> pl.Series:
         """Held-out items alone are only part of a catalogue, so there the listed ones count too."""
-        runs = self.runs
-        own = runs.holdouts[0].items.names if runs.has_history else self.names[0]
-        return own if runs.items is None else pl.concat([own, runs.items["item_id"]])
+        runs = self.observed.lists and self.observed.lists.runs
+        own = runs.holdouts[0].items.names if runs and runs.has_history else self.names[0]
+        return own if self.table is None else pl.concat([own, self.table["item_id"]])
+
+    @property
+    def _popularity(self) -> list[Floats]:
+        if not (lists := self.observed.lists):
+            return [_shown(self.observed).popularity]
+        known = 1 if lists.runs.has_history else np.nan
+        return [holdout.popularity * known for holdout in lists.runs.holdouts]
 
     @cached_property
     def catalogue(self) -> int:
@@ -55,25 +63,38 @@ class Exposure:
     def mean_popularity(self) -> Floats:
         stacked = (sparse.vstack(counts, format="csr") for counts in self.counts)
         by_seed = [
-            divide(
-                counts[:, : len(holdout.items)] @ holdout.popularity,
-                counts.sum(axis=1) * self.runs.has_history,
-            )
-            for counts, holdout in zip(stacked, self.runs.holdouts, strict=True)
+            divide(counts[:, : len(popularity)] @ popularity, counts.sum(axis=1))
+            for counts, popularity in zip(stacked, self._popularity, strict=True)
         ]
         return np.asarray(np.mean(by_seed, axis=0))
 
 
+def _shown(observed: Observations) -> Shown:
+    assert observed.impressions
+    assert observed.impressions.shown
+    return observed.impressions.shown
+
+
 def of_histories(observed: Observations) -> Exposure:
-    assert observed.lists
+    """For a log of impressions, what users chose in it stands in."""
+    return _of_part(observed, "train")
+
+
+def of_choices(observed: Observations) -> Exposure:
+    return _of_part(observed, "test")
+
+
+def _of_part(observed: Observations, part: str) -> Exposure:
+    if not observed.lists:
+        return Exposure(observed, [_shown(observed).chosen], [_shown(observed).names])
     holdouts = observed.lists.runs.holdouts
-    return Exposure(
-        observed, [one.train for one in holdouts], [one.items.names for one in holdouts]
-    )
+    matrices = [getattr(one, part) for one in holdouts]
+    return Exposure(observed, matrices, [one.items.names for one in holdouts])
 
 
 def of_systems(observed: Observations) -> list[Exposure]:
-    assert observed.lists
+    if not observed.lists:
+        return [Exposure(observed, [_shown(observed).shown], [_shown(observed).names])]
     assert observed.k
     found = []
     for own in observed.lists.runs.by_system.values():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recaudit.analyses.change_columns import by_metric, change_columns
+from recaudit.analyses.change_columns import by_metric, change_columns, lift_columns
 from recaudit.analyses.sides import Comparison
 from recaudit.errors import InputError
 from recaudit.evidence.observations import Observations
@@ -21,13 +21,12 @@ SIZEABLE = 0.045  # of all users: about one in twenty
 def gates_of(observed: Observations) -> Bools:
     """By default the primary metric decides, and so do missing or short lists."""
     assert observed.setup.release
-    names = observed.setup.release.metrics or [
-        observed.metrics[0],
-        *LIST_LENGTH.keys() & observed.measures.keys(),
-    ]
+    lengths = LIST_LENGTH.keys() & observed.measures.keys() if observed.lists else ()
+    names = observed.setup.release.metrics or [observed.metrics[0], *lengths]
     if absent := set(names) - set(observed.metrics):
         raise InputError(
-            f"release.metrics: {observed.setup.dataset} has no {min(absent)!r} to check"
+            f"release.metrics: {observed.setup.dataset} has no {min(absent)!r} to check; it has "
+            f"{', '.join(observed.measures)}"
         )
     return observed.metrics.is_in(names).to_numpy()
 
@@ -47,15 +46,21 @@ def losses(
     figures, tests = [], []
     for metric, sign in enumerate(observed.signs):
         own, others = comparison.sides(metric, cohorts, where)
-        figures.append(change_columns(own, others, min_users))
+        figures.append(
+            change_columns(own, others, min_users) | lift_columns(own, others, min_users)
+        )
         tests.append(loss_tests(own, sign, release.tolerance, alpha))
     columns = by_metric(figures)
     judged = ~np.isnan(columns["p_value"])
     p = {name: np.where(judged, one, np.nan) for name, one in by_metric(tests).items()}
-    columns["users"] = np.minimum(columns["baseline_users"], columns["candidate_users"])
+    together = np.minimum if observed.lists else np.add
+    columns["users"] = together(columns["baseline_users"], columns["candidate_users"])
     adjusted = np.column_stack([holm(one) for one in columns["p_value"].T])
     columns["p_adjusted"] = np.minimum(adjusted / share, 1)
     columns["verdict"] = decided(columns["p_adjusted"], columns["change"] * observed.signs, alpha)
+    p_lift = np.column_stack([holm(one) for one in columns["p_lift"].T])
+    columns["p_lift"] = np.minimum(p_lift / share, 1)
+    columns["lift"] = decided(columns["p_lift"], columns["lift_gap"] * observed.signs, alpha)
     p_loss = np.column_stack([holm(one) for one in p["beyond"].T])
     p_loss[:, gates] = holm(p["beyond"][:, gates])
     columns["p_loss"] = np.minimum(p_loss / share, 1)
@@ -84,8 +89,9 @@ def _holds(observed: Observations, cohorts: Cohorts, columns: Columns, p: Column
     looked_at = max(1, int((~np.isnan(p["beyond"][:, columns["gates"]])).sum()))
     had, has = columns["baseline_users"], columns["candidate_users"]
     sizeable = cohorts.labels["users"].to_numpy()[:, None] >= SIZEABLE * len(observed.values)
+    lost = (had >= settings.min_users) & (has < (1 - release.tolerance) * had)
     reasons = {
-        "no value": (had >= settings.min_users) & (has < (1 - release.tolerance) * had),
+        "no value": lost & bool(observed.lists),  # in an experiment, the sample ratio shows it
         "too few": everyone & (columns["loss"] == "too few"),
         "looks beyond": unsettled
         & (p["looks beyond"] < _LOOKS_BEYOND)

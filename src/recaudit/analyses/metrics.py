@@ -42,6 +42,7 @@ def metrics(observed: Observations, _: float) -> pl.DataFrame:
 def _grain(observed: Observations, column: int) -> float:
     if not (min_users := observed.setup.audit.withheld_under):
         return 0.0
+    observed = observed.experiment or observed
     bottom = observed.denominators.get(column)
     return max(grain(linearised(one, bottom), min_users) for one in observed.values[:, column].T)
 

@@ -154,7 +154,8 @@ class Notions:
         return np.concatenate(found)
 
     def _outcomes(self, exposure: Exposure, hits: Floats) -> parities.Outcomes:
-        runs = exposure.runs
+        assert exposure.observed.lists
+        runs = exposure.observed.lists.runs
         listed = np.mean([np.diff(items.indptr) for items in exposure.matrices], axis=0)
         rest = (
             exposure.catalogue - runs.mean_of(lambda one: np.diff(one.seen.indptr)) - runs.held_out

@@ -5,7 +5,7 @@ import polars as pl
 from scipy import sparse
 
 from recaudit.analyses.base import Analysis
-from recaudit.analyses.exposure import Exposure, for_each_system
+from recaudit.analyses.exposure import Exposure, for_each_system, of_choices
 from recaudit.datasets.item_facts import KINDS, Labelling
 from recaudit.evidence.observations import Observations
 from recaudit.findings.publishing import PLAIN, Summary
@@ -32,25 +32,18 @@ def providers(observed: Observations, _: float) -> pl.DataFrame:
 
 
 def _rows(shown: Exposure) -> pl.DataFrame:
-    observed, runs, tables = shown.observed, shown.runs, [SCHEMA.to_frame()]
-    table, cohorts = runs.items, observed.with_everyone
+    observed, tables = shown.observed, [SCHEMA.to_frame()]
+    table, cohorts = shown.table, observed.with_everyone
     for kind in KINDS:
         if table is None or not (catalogue := Labelling.of(table, kind, table["item_id"])):
             continue
 
-        def by_label(
-            matrices: list[sparse.csr_array], names: list[pl.Series], kind: str = kind
-        ) -> sparse.csr_array:
-            labellings = (Labelling.of(table, kind, one) for one in names)
-            return sum(
-                matrix @ one.shares for matrix, one in zip(matrices, labellings, strict=True) if one
-            )
+        def by_label(items: Exposure, kind: str = kind) -> sparse.csr_array:
+            labellings = (Labelling.of(table, kind, one) for one in items.names)
+            pairs = zip(items.matrices, labellings, strict=True)
+            return sum(matrix @ one.shares for matrix, one in pairs if one)
 
-        tests = [holdout.test for holdout in runs.holdouts]
-        counts = {
-            "exposure": by_label(shown.matrices, list(shown.names)),
-            "held_out": by_label(tests, [runs.holdouts[0].items.names] * len(tests)),
-        }
+        counts = {"exposure": by_label(shown), "held_out": by_label(of_choices(observed))}
         weight = sum(one.sum(axis=0) / max(one.sum(), 1) for one in counts.values())
         largest = np.sort(np.argsort(-weight, kind="stable")[:_MOST_BY_GROUP])
         offered = catalogue.shares.sum(axis=0) / catalogue.shares.sum()

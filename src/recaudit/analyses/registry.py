@@ -27,7 +27,7 @@ ANALYSES = {
     "findings": Registered("recaudit.analyses.gaps:ANALYSIS", weight=0.85, every_k=True),
     "groups": Registered("recaudit.analyses.groups:ANALYSIS", every_k=True),
     "segments": Registered("recaudit.analyses.segments:ANALYSIS", ("segments",), weight=0.15),
-    "causes": Registered("recaudit.analyses.causes:ANALYSIS", ("lists",)),
+    "causes": Registered("recaudit.analyses.causes:ANALYSIS", ("lists or context",)),
     "changes": Registered("recaudit.analyses.changes:ANALYSIS", ("release",)),
     "remedies": Registered("recaudit.analyses.remedies:ANALYSIS", ("remedies",)),
     "comparisons": Registered(
@@ -35,7 +35,9 @@ ANALYSES = {
     ),
     "families": Registered("recaudit.analyses.families:ANALYSIS", ("families",), every_k=True),
     "disparity": Registered("recaudit.analyses.disparity:ANALYSIS", every_k=True),
-    "popularity": Registered("recaudit.analyses.popularity:ANALYSIS", ("lists",), every_k=True),
+    "popularity": Registered(
+        "recaudit.analyses.popularity:ANALYSIS", ("lists or items",), every_k=True
+    ),
     "providers": Registered("recaudit.analyses.providers:ANALYSIS", ("items",), every_k=True),
     "notions": Registered("recaudit.analyses.notions:ANALYSIS", ("lists", "research"), 0, True),
     "health": Registered("recaudit.analyses.training:HEALTH", ("training",)),

@@ -49,7 +49,7 @@ def segments(observed: Observations, share: float) -> pl.DataFrame:
     """The search goes by the primary metric's checks, if it has any: for lists, by item NDCG."""
     settings, primary = observed.setup.audit, claims_of(observed)[0]
     search = SegmentSearch(observed.people, settings.min_users, settings.seed)
-    deciding = list(primary.checks) or [primary.column]
+    deciding = list(primary.checks) or [observed.steadiest(primary.column)]
     bottom = observed.denominators.get(deciding[0])
     denominators = {} if bottom is None else {0: bottom}
     tested: list[tuple[int, Candidate, float]] = []
@@ -92,9 +92,11 @@ def _row(
     """In the primary metric if that shows it too."""
     members, column = candidate.members, 0
     own = observed.values[:, :1, system] * observed.signs[0]
+    denominators = {0: observed.denominators[0]} if 0 in observed.denominators else {}
     if (
         deciding
-        and search.lower(own, members, np.ones_like(members), {}) > observed.setup.audit.alpha / 2
+        and search.lower(own, members, np.ones_like(members), denominators)
+        > observed.setup.audit.alpha / 2
     ):
         column = deciding
     values, bottom = observed.values[:, column, system, None], observed.denominators.get(column)

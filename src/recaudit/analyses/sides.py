@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from recaudit.errors import InputError
+from recaudit.analyses.experiment import Experiment
+from recaudit.evidence.arms import arm_named
 from recaudit.evidence.observations import Observations
 from recaudit.evidence.setup import Basis
 from recaudit.metrics.registry import COUNT_FREE
@@ -15,8 +16,9 @@ from recaudit.statistics.cohorts import Cohorts
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
-    """With `kept`, accuracy is item NDCG on those of the held-out rows alone."""
+class SameUsers:
+    """Both systems' lists for each user. With `kept`, accuracy is item NDCG on those of the
+    held-out rows alone."""
 
     observed: Observations
     baseline: str
@@ -75,16 +77,9 @@ class Comparison:
     def _arms(self) -> list[Bools]:
         """The users who were shown each system. Each arm's log favours its own, so the two count
         equally whatever their sizes."""
-        arms = self.observed.people.arms
-        if arms is None or self.observed.basis != "shaped":
+        if self.observed.people.arms is None or self.observed.basis != "shaped":
             return []
-        shown = np.array([name.casefold() for name in arms.groups])
-        found = [(shown == name.casefold())[arms.codes] for name in (self.baseline, self.candidate)]
-        for name, arm in zip((self.baseline, self.candidate), found, strict=True):
-            if not arm.any():
-                raise InputError(
-                    f"live: no scored user's {arms.name!r} is {name!r}; its values include "
-                    f"{', '.join(arms.groups[:8])}. Say which one that is, as in "
-                    f"`values: {{{arms.name}: {{{name}: [{arms.groups[0]}]}}}}`."
-                )
-        return found
+        return [arm_named(self.observed.people, name) for name in (self.baseline, self.candidate)]
+
+
+Comparison = SameUsers | Experiment

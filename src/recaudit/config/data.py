@@ -37,7 +37,7 @@ class Source(Filters):
     users: UserFile | None = setting(None, "The table of user attributes.")
     items: ItemFile | None = setting(None, "The table of items' categories and providers.")
     outcomes: OutcomeFile | None = setting(
-        None, "A table of per-user results to audit, in place of interactions and lists."
+        None, "A table of results or impressions to audit, in place of interactions and lists."
     )
     live: Live | None = setting(
         None,
@@ -73,9 +73,11 @@ class DataSettings(GroupSettings):
         place = f"sources.{name}"
         if own.outcomes:
             if own != Source(
-                **{key: getattr(own, key) for key in ("outcomes", "users", *_BY_COLUMN)}
+                **{key: getattr(own, key) for key in ("outcomes", "users", "items", *_BY_COLUMN)}
             ):
-                raise ValueError(f"{place}: `outcomes` go with `users` alone, as nothing is ranked")
+                raise ValueError(
+                    f"{place}: `outcomes` go with `users` and `items` alone, as nothing is ranked"
+                )
             return
         if own.base:
             _check_name(own.base, list(BUILT_IN), f"{place}.base")
@@ -133,8 +135,8 @@ class DataSettings(GroupSettings):
     def tables(self, name: str) -> dict[str, TableFile]:
         """All that the dataset is read from, by its key under `sources`."""
         found: dict[str, Any] = {"outcomes": self.source(name).outcomes, "users": self.users(name)}
-        if not found["outcomes"]:
-            found |= {"interactions": self.interactions(name), "items": self.items(name)}
+        found["interactions"] = None if found["outcomes"] else self.interactions(name)
+        found["items"] = self.items(name)
         return {role: table for role, table in found.items() if table}
 
     def is_public(self, name: str) -> bool:

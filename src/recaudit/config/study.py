@@ -71,7 +71,7 @@ class Study(DataSettings):
         "The system that the findings are about, or `all` to pool them. Default: the release's "
         "candidate, or else the first supplied lists, or else the trained models pooled.",
     )
-    release: Release | None = setting(None, "The two models that the target `check` compares.")
+    release: Release | None = setting(None, "The models or arms that the target `check` compares.")
     representation: Representation | None = setting(
         None, "Retrain a model as a group's share of the training rows goes from none to all."
     )
@@ -103,10 +103,11 @@ class Study(DataSettings):
         self._check_metrics()
         for name in self.models:
             self._check_variant(name, self.variant(name))
-        for role in ("baseline", "candidate") if self.release else ():
-            if (name := getattr(self.release, role)) not in self.models:
+        for at, name in enumerate(self.release.sides if self.release and self.ranked else ()):
+            if name not in self.models:
                 raise ValueError(
-                    f"release.{role}: {name!r} is not in `models`; {suggestion(name, self.models)}"
+                    f"release.{'candidate' if at else 'baseline'}: {name!r} is not in `models`; "
+                    f"{suggestion(name, self.models)}"
                 )
 
     def _check_metrics(self) -> None:
@@ -118,7 +119,7 @@ class Study(DataSettings):
         metric_registry.check_own_names(
             [metric_registry.name_of(one) for one in self.metrics or () if ":" in one]
         )
-        for name in self.release.metrics if self.release else ():
+        for name in self.release.metrics if self.release and self.ranked else ():
             if name not in names:
                 raise ValueError(
                     f"release.metrics: unknown metric {name!r}; {suggestion(name, names)}"

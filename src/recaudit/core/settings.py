@@ -4,7 +4,7 @@ The config reader hands these classes to Pydantic, which enforces the types and 
 """
 
 from dataclasses import MISSING, dataclass, field, fields
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 REQUIRED: Any = MISSING
 
@@ -19,6 +19,21 @@ def setting(default: Any, description: str, **bounds: Any) -> Any:
 
 def field_names(settings: Any) -> list[str]:
     return [one.name for one in fields(settings)]
+
+
+class _NumberAsText:
+    """YAML reads the name `1` as a number."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> dict[str, Any]:
+        function = {"type": "no-info", "function": _as_written}
+        return {"type": "function-before", "function": function, "schema": handler(source)}
+
+
+def _as_written(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float) else value
+
+
+Word = Annotated[str, _NumberAsText()]
 
 
 class Bounds(NamedTuple):

@@ -22,6 +22,8 @@ class Reason(StrEnum):
     NO_LIST = "no list"
     NO_LIST_THEN = "held-out rows from when the user had no list"
     NOT_RANDOM = "test rows that are not from a random slot"
+    TWO_ARMS = "of users who are in two arms"
+    NO_IDS = "no column of ids, so each row is a user"
     UNKNOWN_ITEMS = "listed items that the dataset lacks"
     UNKNOWN_USERS = "rows of users whom the dataset lacks"
     SEEN_BEFORE = "repeats an item from before the cut-off"
@@ -48,9 +50,13 @@ class Ledger:
 
     def post(self, stage: str, reason: str, whom: NDArray, rows: NDArray, unowned: int = 0) -> None:
         """`whom` and `rows` have a value for every user."""
-        users = np.flatnonzero(whom).astype(np.int32)
+        whole = whom.all()
+        users = (
+            np.arange(len(whom), dtype=np.int32) if whole else np.flatnonzero(whom).astype(np.int32)
+        )
         if len(users) or unowned:
-            self.postings.append(Posting(stage, str(reason), users, rows[users], unowned))
+            own = rows if whole else rows[users]
+            self.postings.append(Posting(stage, str(reason), users, own, unowned))
 
     def remark(self, stage: str, reason: str, rows: int) -> None:
         self.post(stage, reason, np.zeros(0), np.zeros(0, int), rows)

@@ -1,62 +1,191 @@
-"""Per-user outcomes that were measured elsewhere, such as clicks or watch time."""
+"""Each user's totals, from the rows of outcomes or impressions."""
 
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from recaudit.datasets.ledger import Ledger
-from recaudit.datasets.settings import OutcomeFile
-from recaudit.reading.ids import Coder, Ids
-from recaudit.reading.near_misses import add_ids, own_ids
-from recaudit.reading.reader import Reader
-from recaudit.reading.values import NumberColumn, as_text, require_flat
+from recaudit.datasets.first_values import FirstValues
+from recaudit.datasets.ledger import Ledger, Reason
+from recaudit.datasets.outcome_rows import OutcomeRows, attribute, bottom, top
+from recaudit.datasets.user_index import UserIndex
+from recaudit.errors import InputError
+from recaudit.reading.ids import Places
+from recaudit.reading.values import joined
+
+Blocks = Callable[[], Iterable[pl.DataFrame]]
 
 
-def read_outcomes(table: OutcomeFile, frame: Any = None) -> tuple[Ids, pl.DataFrame, Ledger]:
-    """The users, a row of measures for each of them, and what became of the table's rows."""
-    reader = Reader(table, [table.user, *table.measures], frame=frame)
-    columns = {f"column {at}": name for at, name in enumerate(table.measures)}
-    numbers = {ours: NumberColumn(reader, ours) for ours in columns}
-    coder, blocks = Coder(), []
-    for block in reader.blocks({"user": table.user, **columns}):
-        require_flat(reader, block, columns)
-        add_ids(coder, reader, block, "user", table.user)
-        read = [numbers[ours].read(block, f"a value of {name!r}") for ours, name in columns.items()]
-        blocks.append(pl.DataFrame([block["line"], *read]))
-    last = block.tail(1)
-    summed = as_text(last["user"]).str.contains(r"(?i)^(grand )?(totals?|sum)\W*$")
-    reader.refuse(last, summed.fill_null(False), "user", "is a sum, not a user: delete that row")
-    column = coder.finish()
-    users, places, _ = own_ids(column, table.ids)
-    owners = column.spread(places)
-    rows = pl.concat(blocks).with_columns(user=owners).filter(owners >= 0)
-    again = rows.filter(~pl.col("user").is_first_distinct())
-    named = again.with_columns(user=users.names.gather(again["user"]))
-    why = "has a second row. Give each user one, with their total or mean"
-    reader.refuse(named, named["user"].is_not_null(), "user", why)
-    for one in numbers.values():
-        one.finish()
-    for ours, name in columns.items():
-        if not rows[ours].count():
-            reader.note(ours, f"{table.path}: column {name!r} holds no number")
-    reader.finish()
+@dataclass(frozen=True, eq=False)
+class Log:
+    """The rows that count, which can be gone through again."""
 
-    book, ones = Ledger(users), np.ones(len(users), int)
-    book.count("read", "rows in the file", owners, reader.skipped.total())
-    book.remark(
-        "filtered",
-        "no user id, or a malformed line",
-        int((owners < 0).sum()) + reader.skipped.total(),
-    )
-    book.post("kept", "after merging and filters", ones, ones)
-    book.post("evaluated", "has a row", ones, ones)
-    rows = rows.sort("user").select(pl.col(ours).alias(name) for ours, name in columns.items())
-    for measure in rows:
-        book.post(
-            "warning",
-            f"no value of {measure.name!r}, so left out of its figures",
-            measure.is_null().to_numpy(),
-            ones,
+    source: OutcomeRows
+    blocks: Blocks
+    index: UserIndex
+
+    @classmethod
+    def of(cls, source: OutcomeRows, *, as_names: bool) -> "Log":
+        """A log with times may be of any length, so it is read anew for each pass."""
+        blocks: Blocks = source.blocks
+        columns: Iterable[pl.Series] = source.user_blocks()
+        if not source.table.time:
+            whole = _whole(list(source.blocks()))
+            whole = whole if source.has_ids else whole.with_columns(user="line")
+            blocks, columns = lambda: [whole], [whole["user"]]
+        return cls(source, blocks, UserIndex(columns, source.table.ids, as_names=as_names))
+
+    @cached_property
+    def arm(self) -> str | None:
+        """Its name in the blocks, unless only the user file has it."""
+        name = self.source.table.arm
+        return attribute(name) if name and name in self.source.asked else None
+
+    def owned(self, book: "_Rows | None" = None) -> Iterator[tuple[Places, pl.DataFrame]]:
+        """Each block without the rows that lack a user or an arm, and its rows' users."""
+        for block in self.blocks():
+            users = self.index.places(block["user"])
+            usable = users >= 0
+            if book:
+                book.unowned += len(users) - int(np.count_nonzero(usable))
+            if self.arm and block[self.arm].has_nulls():
+                armless = usable & block[self.arm].is_null().to_numpy()
+                usable &= ~armless
+                if book:
+                    np.add.at(book.armless, users[armless], 1)
+            yield (users, block) if usable.all() else (users[usable], block.filter(usable))
+
+
+def _whole(blocks: list[pl.DataFrame]) -> pl.DataFrame:
+    names = [name for name in blocks[0].columns if all(name in one.columns for one in blocks)]
+    return pl.DataFrame(joined([block[name] for block in blocks]) for name in names)
+
+
+class _Rows:
+    """How many rows each user has."""
+
+    def __init__(self, users: int) -> None:
+        self.counted, self.armless = np.zeros((2, users), np.int32)
+        self.unowned = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """For all users who were read. A user with no value of a measure has NaN."""
+
+    tops: list[NDArray[np.float64]]
+    bottoms: dict[int, NDArray[np.float64]]  # of the measures that are ratios of sums
+    attributes: dict[str, pl.DataFrame]  # `user`, `line` and `value`
+    varying: list[str]  # the other columns that are not one value to a user
+    kept: NDArray[np.integer]
+    book: Ledger
+
+
+def totals_of(log: Log) -> Totals:
+    source, count = log.source, len(log.index.users)
+    names, rows = [*source.asked, *source.others], _Rows(count)
+    sums: dict[str, NDArray] = {}
+    firsts: dict[str, FirstValues] = {}
+    attributes: dict[str, pl.DataFrame] = {}
+    for users, block in log.owned(rows):
+        rows.counted += np.bincount(users, minlength=count).astype(np.int32)
+        if not source.table.time and rows.counted.max() <= 1:
+            sums, attributes = _of_single_rows(users, block, names, count)
+            break
+        if not source.table.time:
+            _refuse_second_rows(log, users, block)
+        _add(sums, users, block, len(source.table.quotients), count)
+        times = block["time"].to_numpy() if source.table.time else np.zeros(len(users))
+        for name in names:
+            first = firsts.get(name) or firsts.setdefault(name, FirstValues(count))
+            if name in source.asked or not first.torn.any():
+                first.add(users, block[attribute(name)], block["line"], times)
+    torn = {name: one.torn for name, one in firsts.items() if one.torn.any()}
+    two_arms = torn.pop(source.table.arm or "", np.zeros(count, bool))
+    torn = {name: users & ~two_arms for name, users in torn.items() if (users & ~two_arms).any()}
+    varying = [name for name in source.others if name in torn]
+    attributes |= {name: one.rows() for name, one in firsts.items() if name not in varying}
+    kept = (rows.counted > 0) & ~two_arms
+    if not kept.any():
+        raise InputError(f"{source.table.path}: no row has a user with one arm")
+
+    book = _accounts(log, rows, kept, two_arms)
+    for name in source.asked:
+        if name in torn:
+            reason = f"of users with several values of {name!r}, of which their first counts"
+            book.post("warning", reason, torn[name], rows.counted)
+    tops, bottoms = [], {}
+    for at, name in enumerate(source.table.quotients):
+        valued = sums[f"valued {at}"]
+        if not (whole := (valued >= rows.counted).all()):
+            reason = f"no value of {name!r}, so left out of its figures"
+            book.post("warning", reason, kept & (valued < rows.counted), rows.counted - valued)
+        tops.append(
+            sums[top(at)] if whole and kept.all() else np.where(valued, sums[top(at)], np.nan)
         )
-    return users, rows, book
+        if bottom(at) in sums or source.table.time:
+            bottoms[at] = sums.get(bottom(at), valued).astype(float, copy=False)
+    varying = [*source.varying, *varying]
+    return Totals(tops, bottoms, attributes, varying, np.flatnonzero(kept), book)
+
+
+def _of_single_rows(
+    users: Places, block: pl.DataFrame, names: list[str], count: int
+) -> tuple[dict[str, NDArray], dict[str, pl.DataFrame]]:
+    in_order = len(users) == count and bool((users[1:] > users[:-1]).all())
+
+    def spread(values: NDArray) -> NDArray:
+        if in_order:
+            return values
+        by_user = np.zeros(count, values.dtype)
+        by_user[users] = values
+        return by_user
+
+    sums = {}
+    for column in block.select("^(top|bottom) \\d+$"):
+        sums[column.name] = spread(column.fill_null(0).to_numpy())
+        sums[f"valued {column.name.split()[1]}"] = spread(column.is_not_null().to_numpy())
+    owners = block.select("line", user=pl.Series(users))
+    return sums, {
+        name: owners.with_columns(value=block[attribute(name)]).drop_nulls("value")
+        for name in names
+    }
+
+
+def _add(
+    sums: dict[str, NDArray], users: Places, block: pl.DataFrame, measures: int, count: int
+) -> None:
+    for at in range(measures):
+        columns = {f"valued {at}": block[top(at)].is_not_null().cast(pl.Int32)}
+        columns |= {name: block[name] for name in (top(at), bottom(at)) if name in block.columns}
+        for name, column in columns.items():
+            values = column.fill_null(0).to_numpy()
+            if name not in sums:
+                sums[name] = np.zeros(count, values.dtype)
+            np.add.at(sums[name], users, values)
+
+
+def _refuse_second_rows(log: Log, users: Places, block: pl.DataFrame) -> None:
+    """But for a user in two arms, who is left out."""
+    keys = pl.struct(pl.lit(pl.Series(users)).alias("place"), *filter(None, [log.arm]))
+    again = block.select(~keys.is_first_distinct()).to_series()
+    why = "has a second row. Give each user one, or name the column of the rows' `time`"
+    log.source.reader.refuse(block, again, "user", why)
+    log.source.reader.finish()
+
+
+def _accounts(log: Log, rows: _Rows, kept: NDArray, two_arms: NDArray) -> Ledger:
+    book, lost = Ledger(log.index.users), rows.unowned + log.source.reader.skipped.total()
+    read = rows.counted + rows.armless
+    book.post("read", "rows in the file", read > 0, read, lost)
+    book.remark("filtered", "no user id, or a malformed line", lost)
+    book.post("filtered", "no arm", rows.armless > 0, rows.armless)
+    book.post("filtered", Reason.TWO_ARMS, two_arms, rows.counted)
+    book.post("kept", "after merging and filters", kept, rows.counted)
+    book.post("evaluated", "has a row", kept, rows.counted)
+    if not log.source.has_ids:
+        book.post("noted", Reason.NO_IDS, kept, rows.counted)
+    return book

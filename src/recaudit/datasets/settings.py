@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, WrapValidator
 
-from recaudit.core.settings import REQUIRED, Bounds, Strict, setting
+from recaudit.core.settings import REQUIRED, Bounds, Strict, Word, setting
 from recaudit.reading.settings import TableFile, UserRows
 
 
@@ -88,18 +88,42 @@ class OwnLists(ItemRows):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OutcomeFile(UserRows):
-    """What each user did, as measured elsewhere."""
+class OutcomeFile(TimedRows):
+    """What users did, as measured elsewhere: a row for each or, with `time`, any number."""
 
     measures: tuple[str, ...] = setting(
-        REQUIRED, "Columns of numbers, such as clicks. The first is primary.", min_length=1
+        (), "Columns of numbers, or of arrays of clicked items. The first is primary."
     )
-    lower_is_better: tuple[str, ...] = setting((), "Those of `measures` that count a harm.")
+    ratios: dict[str, tuple[str, str]] = setting(
+        {}, "Further measures by name, each the sum of one column over the sum of another."
+    )
+    lower_is_better: tuple[str, ...] = setting((), "The measures and ratios that count a harm.")
+    arm: str | None = setting(None, "Column of each user's arm in an experiment.")
+    shares: dict[Word, Annotated[float, Field(gt=0)]] = setting(
+        {}, "Each arm's planned share of the users. Default: the nearest usual split."
+    )
+    before: dict[str, str] = setting({}, "By measure, the column of its value before the test.")
+    context: tuple[str, ...] = setting(
+        (), "Columns, such as the surface, whose mix may explain a gap.", max_length=4
+    )
+    item: str | None = setting(None, "Column of the item that was shown, or of a slate's array.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if stray := set(self.lower_is_better) - set(self.measures):
-            raise ValueError(f"`lower_is_better` names {min(stray)!r}, which is not in `measures`")
+        if not self.quotients:
+            raise ValueError("name the columns to audit in `measures` or `ratios`")
+        if len(self.quotients) < len(self.measures) + len(self.ratios):
+            raise ValueError("each of `measures` and `ratios` needs a name of its own")
+        for key in ("lower_is_better", "before"):
+            if stray := set(getattr(self, key)) - set(self.quotients):
+                raise ValueError(f"`{key}` names {min(stray)!r}, which is not in `measures`")
+        if self.shares and not self.arm:
+            raise ValueError("`shares` needs the column `arm`")
+
+    @property
+    def quotients(self) -> dict[str, tuple[str, ...]]:
+        """Each measure's column, and that of its denominator if it has one."""
+        return {**{name: (name,) for name in self.measures}, **self.ratios}
 
 
 @dataclass(frozen=True, kw_only=True)

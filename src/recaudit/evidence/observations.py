@@ -1,20 +1,22 @@
 """Each user's values under each system. No analysis needs to know how they were made."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
+from recaudit.datasets.outcomes import Log
+from recaudit.datasets.shown import Shown
 from recaudit.evidence.choices import Choices
 from recaudit.evidence.runs import ListFacts
 from recaudit.evidence.setup import Basis, Setup
 from recaudit.groups.groupings import Grouping, everyone
 from recaudit.groups.people import People
 from recaudit.metrics.registry import DEEP
-from recaudit.statistics.arrays import Floats
+from recaudit.statistics.arrays import Floats, Ints
 from recaudit.statistics.cohorts import Cohorts, Denominators
 
 T = TypeVar("T")
@@ -34,12 +36,33 @@ class Measure:
     accuracy: bool = False  # if so, its first check is free of the number of held-out items
     at_k: bool = False  # is its name written with the list length?
     leads: bool = False  # does it say who is served worse?
+    steadies: str | None = None  # the heavy-tailed measure that this is a capped twin of
     reads_held_out: bool = False  # if so, a log can favour the system that was on screen
     weight: float | None = None  # in the error rate; those with none share a small one
 
     @property
     def sign(self) -> float:
         return 1.0 if self.higher_is_better else -1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Impressions:
+    """The rows behind some users' outcomes."""
+
+    log: Log
+    users: Ints  # their places in the log
+    shown: Shown | None = None
+
+    def only(self, rows: Ints) -> "Impressions":
+        return Impressions(self.log, self.users[rows], self.shown and self.shown.only(rows))
+
+    def blocks(self) -> Iterator[tuple[Ints, pl.DataFrame]]:
+        """Each with its rows' users."""
+        places = np.full(len(self.log.index.users), -1, np.int32)
+        places[self.users] = np.arange(len(self.users))
+        for owners, block in self.log.owned():
+            users = places[owners]
+            yield users[users >= 0], block.filter(users >= 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +77,29 @@ class Observations:
     k: int | None = None
     lists: ListFacts | None = None
     returns: "Observations | None" = None  # of all who might have come back to be scored
+    before: Mapping[int, Floats] = field(default_factory=dict)  # columns' values before a test
+    impressions: Impressions | None = None
+    experiment: "Observations | None" = None  # of all arms, where these are of the subject's
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)  # of the analyses run so far
     _shared: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    def only(self, rows: Ints) -> "Observations":
+        """Of these users of outcomes, given in rising order."""
+        if len(rows) == len(self.values):
+            return replace(self, people=self.people.only(rows))  # less its empty groups
+        return replace(
+            self,
+            people=self.people.only(rows),
+            values=self.values.T.take(rows, axis=2).T,
+            denominators={at: one[rows] for at, one in self.denominators.items()},
+            before={at: one[rows] for at, one in self.before.items()},
+            impressions=self.impressions and self.impressions.only(rows),
+        )
+
+    def steadiest(self, metric: int) -> int:
+        """The place of the measure's capped twin, or else its own."""
+        twins = [one.steadies for one in self.measures.values()]
+        return twins.index(name) if (name := self.columns[metric]) in twins else metric
 
     @cached_property
     def groupings(self) -> list[Grouping]:
@@ -67,7 +111,9 @@ class Observations:
 
     @cached_property
     def with_everyone(self) -> Cohorts:
-        return self.cohorts.regrouped([everyone(len(self.values)), *self.groupings])
+        return self.cohorts.regrouped(
+            [everyone(len(self.values)), *(one for one in self.groupings if one.columns)]
+        )
 
     @property
     def metrics(self) -> pl.Series:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from recaudit.core.roles import Role
-from recaudit.datasets.settings import Filters, Live, LiveByUser, Splitting
+from recaudit.datasets.settings import Filters, Live, LiveByUser, OutcomeFile, Splitting
 from recaudit.errors import InputError
 from recaudit.statistics.settings import AuditSettings, Release
 
@@ -20,6 +20,7 @@ class Setup:
     subject: str | None = None
     release: Release | None = None
     live: Live | None = None
+    outcomes: OutcomeFile | None = None
     has_items: bool = False
     supplied_tables: tuple[str, ...] = ()  # made by jobs of their own, as a search's trials are
     listed: list[str] = field(default_factory=list)  # the config's `models`
@@ -29,7 +30,7 @@ class Setup:
     chose_k: bool = True  # or else k follows the length of supplied lists
 
     def __post_init__(self) -> None:
-        for name in (self.release.baseline, self.release.candidate) if self.release else ():
+        for name in self.release.sides if self.release else ():
             if self.roles and name not in self.roles:
                 raise InputError(f"release: there are no lists of {name!r}")
         if self.roles and self.subject not in (None, POOL, *self.roles):
@@ -39,12 +40,17 @@ class Setup:
             )
         if self.roles:
             self._check_live()
+        if self.release and self.outcomes and not self.outcomes.arm:
+            raise InputError(
+                f"release: the outcomes of {self.dataset!r} hold nothing to compare. Name the "
+                "column of each user's `arm`."
+            )
 
     def _check_live(self) -> None:
         if self.release and self.live is None:
             raise InputError(
                 f"Whose lists were on screen while the held-out rows of {self.dataset!r} were "
-                f"logged: set `live` to {self.release.baseline}, {self.release.candidate}, other, "
+                f"logged: set `live` to {', '.join(self.release.sides)}, other, "
                 "none, or {column: NAME} if that differs by user."
             )
         if isinstance(self.live, str) and self.live not in (*self.roles, "other", "none"):
@@ -55,6 +61,8 @@ class Setup:
 
     @property
     def arm_column(self) -> str | None:
+        if self.outcomes:
+            return self.outcomes.arm
         return self.live.column if isinstance(self.live, LiveByUser) else None
 
     @property
@@ -73,10 +81,12 @@ class Setup:
         """The systems that the findings are about. Several are pooled, user by user."""
         originals = [name for name, role in self.roles.items() if not role.remedy]
         supplied = [name for name in originals if not self.roles[name].trained]
-        if self.subject in self.roles:
+        if self.subject in self.roles or (
+            self.arm_column and self.outcomes and self.subject not in (None, POOL)
+        ):
             return [str(self.subject)]
         if self.release and not self.subject:
-            return [self.release.candidate]
+            return [self.release.candidates[0]]
         if supplied and not self.subject:
             return supplied[:1]
         return [name for name in originals if self.roles[name].personalised] or originals
@@ -88,6 +98,8 @@ class Setup:
         families = {role.family for role in roles if not role.remedy}
         offered = {
             "lists": roles,
+            "lists or context": roles or (self.outcomes and self.outcomes.context),
+            "lists or items": roles or self.has_items,
             "several systems": len(roles) > 1,
             "training": any(role.trained for role in roles),
             "families": "GNN" in families and families & {"CF", "MF"},

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from recaudit.core.cause_names import HISTORY, LISTS
+from recaudit.core.cause_names import HISTORY, LISTS, UNEXPLAINED
 from recaudit.findings.finding import Action, Finding, Step
 from recaudit.findings.results import Results, is_group
 from recaudit.groups.group import Group
@@ -17,7 +17,7 @@ _RERANKERS = {"miscalibration": "calibrate", "popularity_lift": "popularity"}
 def step_for(results: Results, finding: Finding, every: Sequence[Finding]) -> Step | None:
     """For a group that is worse off than the others. `every` are the dataset's findings."""
     if not results.has_lists:
-        return Step("audit lists")
+        return _for_outcomes(results, finding)
     if helped := _harmless_remedies(finding, every):
         return Step("use remedy", helped)
     if finding.metric in LIST_LENGTH:
@@ -29,6 +29,14 @@ def step_for(results: Results, finding: Finding, every: Sequence[Finding]) -> St
     if not method or _tried(results, system, method) or system in results.scope.dated:
         return None
     return _rerank(results, "rerank", system, method, strength=[0.25, 0.5, 0.75])
+
+
+def _for_outcomes(results: Results, finding: Finding) -> Step | None:
+    mixed = sum(cause.share.value for cause in finding.causes if cause.name != UNEXPLAINED)
+    if mixed >= 0.5:
+        return Step("inspect context")
+    settled = results.setup.release or not results.metrics[finding.metric]["_leads"]
+    return None if settled else Step("run an experiment")
 
 
 def _for_accuracy(results: Results, finding: Finding, every: Sequence[Finding]) -> Step | None:

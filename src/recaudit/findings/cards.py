@@ -63,8 +63,9 @@ _STEPS: dict[Action, str] = {
     "close any of the gap.",
     "test representation": "Test whether more of this group's data would close the gap.",
     "rerank": "Re-rank {} towards each user's own history.",
-    "audit lists": "This shows a difference, and not that the recommender made it. An experiment "
-    "with a control would.",
+    "inspect context": "Ask why their rows fall where they do, before blaming the ranking.",
+    "run an experiment": "This shows a difference, and not that the recommender made it. An "
+    "experiment with a control would.",
     "randomise": "Fill a few slots at random and name them under `via`. That shows whether the "
     "lists fail these users, or they only rely on them less.",
     "inspect lists": "Read a few of their lists from {}, and look for what it does differently for "
@@ -170,6 +171,8 @@ def _hit_rates(results: Results, finding: Finding) -> Iterator[str]:
 
 
 def _why(results: Results, finding: Finding) -> Iterator[str]:
+    if not results.has_lists and results.has("causes") and finding.metric == results.primary:
+        yield _by_context(results, finding)
     if not results.metrics.get(finding.metric, {}).get("accuracy"):
         return
     shares = {cause.name: cause.share.value for cause in finding.causes}
@@ -197,6 +200,22 @@ def _why(results: Results, finding: Finding) -> Iterator[str]:
                 f"Plain {results.score()} hides this, as they have more later choices to check "
                 "against."
             )
+
+
+def _by_context(results: Results, finding: Finding) -> str:
+    assert results.setup.outcomes
+    columns = results.setup.outcomes.context
+    mixes = [cause for cause in finding.causes if cause.name in columns]
+    told = [
+        f"{portion(cause.share.value)} of it comes from the mix of {cause.name} in their rows"
+        for cause in mixes
+    ]
+    same = f"at the same {listing(columns)}"
+    if len(mixes) < len(finding.causes):
+        told.append(f"{'the rest' if told else 'it'} remains {same}")
+    elif told:
+        told.append(f"no gap is shown {same}")
+    return sentence("; ".join(told) or f"it is not clear whether it remains {same}")
 
 
 def _counts(finding: Finding, cause: str) -> str:

@@ -29,7 +29,7 @@ def causes_of(results: Results, finding: Finding) -> tuple[Cause, ...]:
         pl.col("part", "gap").mean(),
         clear=(widens.mean() >= 0.5) | (widens.any() & pl.col("cause").first().eq(LISTS)),
     )
-    counted = pl.col("cause") == HELD_OUT
+    counted = (pl.col("cause") == HELD_OUT) & results.has_lists
     whole = pl.when(counted).then("gap").otherwise(pl.col("part").filter(~counted).sum())
     told = by_cause.with_columns(share=pl.col("part") / whole).filter(
         "clear", sign * pl.col("part") < 0, pl.col("share") >= _WORTH_TELLING

@@ -100,6 +100,7 @@ def _rows(results: Results) -> Iterator[str]:
     left_out = [
         f"{_how_many(row)} ({row['reason']})"
         for row in _totals(results, "filtered", "merged")
+        if row["reason"] != Reason.TWO_ARMS or not results.setup.release
         if row["stage"] == "filtered" or row["reason"] == Reason.SEEN_BEFORE
     ]
     if left_out:
@@ -107,6 +108,8 @@ def _rows(results: Results) -> Iterator[str]:
     for row in _totals(results, "noted"):
         if row["reason"] == Reason.NO_HISTORY:
             yield sentence(f"{count(row.count(), 'user')} had no history to recommend from")
+        elif row["reason"] == Reason.NO_IDS:
+            yield "The table has no column of ids, so each row counts as one user."
 
 
 def _groups(results: Results) -> Iterator[str]:
@@ -140,7 +143,8 @@ def _omissions(results: Results) -> Iterator[str]:
         columns := results.notes("unsearched")["reason"].to_list()
     ):
         yield f"Not searched for segments: {several(columns, 5)}."
-    if absent := results.notes("skipped")["grouping"].to_list():
+    absent = results.notes("skipped")["grouping"].to_list()
+    if absent and not results["findings"]["_kind"].eq("everyone").all():
         yield f"This dataset lacks a column for the grouping by {several(absent, 5)}."
     if results.has("notions") and (unconverged := int(results["notions"]["unconverged"].sum())):
         yield (

@@ -20,7 +20,8 @@ Action = Literal[
     "nothing helps",
     "test representation",
     "rerank",
-    "audit lists",
+    "run an experiment",
+    "inspect context",
     "inspect lists",
     "randomise",
 ]

@@ -46,7 +46,7 @@ def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str
     unsettled = [*withheld.values(), *doubts.unsettled(results, judged, [*lead_groups, *withheld])]
     fared = remedies.lines(results, every)
     shares = list(remedies.representation(results))
-    other = "Other harms" if results.has_lists else "Other measures"
+    other = "Other harms" if results.has_lists else "What they are shown"
     topics = [
         Topic.of(
             f"Also {results.behind}",
@@ -119,11 +119,21 @@ def _leading(results: Results, worse: Sequence[Finding]) -> tuple[Harms, Harms]:
         if own and not (group.kind == "segment" and group.conditions in named):
             leading.append(own)
     firsts = [own[0] for own in leading]
-    return sorted(leading, key=lambda own: _order(own[0], firsts)), elsewhere
+    return sorted(
+        leading, key=lambda own: (_is_secondary(results, own[0]), _order(own[0], firsts))
+    ), elsewhere
+
+
+def _is_secondary(results: Results, finding: Finding) -> bool:
+    """Of a team's own measures, the first comes first."""
+    return not results.has_lists and finding.metric not in (
+        results.primary,
+        f"{results.primary}_capped",
+    )
 
 
 def _is_remedy(results: Results, finding: Finding) -> bool:
-    return any(results.setup.roles[name].remedy for name in finding.subject)
+    return results.has_lists and any(results.setup.roles[name].remedy for name in finding.subject)
 
 
 def _order(finding: Finding, others: Sequence[Finding]) -> tuple[bool, float]:
@@ -183,6 +193,8 @@ def _about(results: Results) -> Iterator[str]:
     if results.has_lists:
         whose = f"{systems_of(subject)} together" if len(subject) > 1 else subject[0]
         yield f"the top {results.k} of {whose}"
+    elif subject:
+        yield f"those in the arm {subject[0]}"
 
 
 def _headline(
@@ -198,6 +210,8 @@ def _headline(
         return cards.headline(results, leading[0]) + also
     if harms:
         return cards.claim(results, harms[0][0])
+    if results["findings"]["_kind"].eq("everyone").all():
+        return "No groups are compared, as the data have none of the columns in `groups`."
     if not judged:
         return "No group can be judged: each is too small, or has no other to compare with."
     under = f" under {systems_of(judged[0].subject)}" if judged[0].subject else ""

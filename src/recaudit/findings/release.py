@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from recaudit.core.cause_names import EXPOSURE, ONE_ITEM
+from recaudit.core.cause_names import EXPOSURE, ONE_ITEM, SAMPLE_RATIO
+from recaudit.findings import experiment
 from recaudit.findings.finding import Finding
 from recaudit.findings.grid import Grid, grid
 from recaudit.findings.results import Results
@@ -16,11 +17,14 @@ from recaudit.findings.wording import (
     movement,
     name_of,
     names_of,
+    percent,
     sentence,
     setting_percent,
+    several,
     signed_change,
     the_item,
     these,
+    who,
 )
 from recaudit.groups.group import EVERYONE
 
@@ -52,9 +56,13 @@ def ruling(results: Results, every: Sequence[Finding]) -> Ruling | None:
     if not gating:
         return None
     gating.sort(key=lambda one: (not one.details["fails"], not one.details["holds"]))
-    return Ruling(
-        _decision(gating), list(map(Statement, _lines(results, gating))), _table(results, gating)
-    )
+    assert results.setup.release
+    lines = []
+    for candidate in results.setup.release.candidates:
+        own = [one for one in gating if one.subject == (candidate,)]
+        lines += [*_lines(results, own), *experiment.lines(results, own, every)]
+    lines += experiment.cautions(results)
+    return Ruling(_decision(gating), list(map(Statement, lines)), _table(results, gating))
 
 
 def _decision(gating: Sequence[Finding]) -> Decision:
@@ -78,8 +86,9 @@ def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
         key=lambda one: list(results.metrics).index(one.metric),
     )
     changes = ", and ".join(movement(one, results.score(one.metric)) for one in overall)
+    own = f" ({_decision(gating)})" if len(results.setup.release.candidates) > 1 else ""
     yield (
-        f"{gating[0].subject[0]} against {gating[0].against} on {results.dataset}: overall, "
+        f"{gating[0].subject[0]} against {gating[0].against} on {results.dataset}{own}: overall, "
         f"{changes}."
     )
 
@@ -87,7 +96,7 @@ def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
 
     by_loss = sorted(gating, key=lambda one: _gain(results, one))
     failing = [one for one in by_loss if one.details["fails"]]
-    told = failing or [one for one in by_loss if one.details["holds"]]
+    told = failing or [one for one in by_loss if one.details["holds"] not in (None, SAMPLE_RATIO)]
     exposed = [one for one in told if one.details["holds"] == EXPOSURE]
     if exposed:
         yield _what_exposure_needs(results, exposed)
@@ -97,7 +106,7 @@ def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
     if len(told) > _MOST_LINES:
         what = "fail" if failing else "keep it from passing"
         yield f"{count(len(told) - _MOST_LINES, 'more row')} of the table {what}."
-    if not told and not exposed:
+    if _decision(gating) == "passed":
         yield f"No group is shown, or looks, to have lost more than {allowed} of its baseline."
     groups = [one for one in by_loss if one.group != EVERYONE]
     judged = [one for one in groups if one.details["loss"] != "too few"]
@@ -108,6 +117,9 @@ def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
     better = (one.group for one in reversed(judged) if one.verdict == "better" and trusted)
     if gaining := [group for group in dict.fromkeys(better) if group not in losing]:
         yield f"Measurably better off: {names_of(gaining, 4)}."
+    lagging = [one for one in judged if one.details["lift"] == "worse" and one.verdict != "worse"]
+    if lagging and gating[0].basis != "shaped":
+        yield f"Gain less than other users: {several(list(map(_lift, lagging)), 3)}."
     if unsettled := {one.group for one in judged if one.details["loss"] == "unsettled"}:
         yield (
             f"For {count(len(unsettled), 'group')} in all, a loss of over {allowed} is neither "
@@ -115,6 +127,14 @@ def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
         )
     if few := {one.group for one in groups} - {one.group for one in judged}:
         yield f"{count(len(few), 'group')} had too few users to judge."
+
+
+def _lift(finding: Finding) -> str:
+    own, others = finding.relative, finding.details["others_relative_change"]
+    return (
+        f"({name_of(finding.group)}), {percent(own, signed=True)} against "
+        f"{percent(others, signed=True)}"
+    )
 
 
 def _favour(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
@@ -152,7 +172,15 @@ def _standing(results: Results, finding: Finding, allowed: str, opening: str = "
             f"({name_of(finding.group)}) under {finding.against}, and for only "
             f"{how_many(details['candidate_users'])} under {finding.subject[0]}"
         )
-    change = f"{opening} {these(finding)}, {movement(finding, score)}"
+    whom = these(finding)
+    if finding.group.kind == "segment":
+        unseen = count(finding.users, "user")
+        whom = (
+            f"{who(finding.group)} (found by a search, and judged on {unseen} whom it did not see)"
+        )
+    change = f"{opening} {whom}, {movement(finding, score)}"
+    if details["holds"] == SAMPLE_RATIO and not details["fails"]:
+        return f"{change}, but that cannot be trusted."
     if details["holds"] == ONE_ITEM:
         return f"{change}, but without {the_item(finding)} that could be chance."
     if finding.basis == "shaped" and not details["fails"] and not _is_doubt(details["holds"]):
@@ -166,6 +194,11 @@ def _standing(results: Results, finding: Finding, allowed: str, opening: str = "
         "gross loss": "Even a very large loss is not ruled out",
     }
     doubt = doubts.get(details["holds"], f"A loss of over {allowed} is not ruled out")
+    if finding.group == EVERYONE:  # the first line has its change
+        doubt = (
+            f"For {these(finding)} together, a loss of over {allowed} in {score} is not ruled out"
+        )
+        return f"{doubt}; {_what_settles(finding)}."
     return f"{change}. {doubt}; {_what_settles(finding)}."
 
 
@@ -186,6 +219,8 @@ def _table(results: Results, gating: Sequence[Finding]) -> Grid:
         return f"{one.details['loss']}: {effect}" if effect else str(one.details["loss"])
 
     names = {"Group": lambda one: name_of(one.group), "Loss": loss}
+    if len({one.subject for one in gating}) > 1:
+        names = {"System": lambda one: one.subject[0]} | names
     if len({one.metric for one in gating}) > 1:
         names["Metric"] = lambda one: results.score(one.metric)
     numbers = {

@@ -167,7 +167,7 @@ def who(group: Group) -> str:
 
 def these(finding: Finding) -> str:
     """'the 1,411 users whose plan is free'."""
-    users = count(finding.users, "user")
+    users = count(finding.users, "user").replace("about", "roughly")
     return (
         f"all {users}"
         if finding.group.kind == "everyone"

@@ -1,6 +1,6 @@
 """What was read, merged, filtered and left unevaluated, per group."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ SCHEMA = pl.Schema(
     | {"model": pl.String()}
 )
 _GROUP = IDENTITY.names()
+_MOST_NAMED = 12
 
 
 class Remark(NamedTuple):
@@ -34,6 +35,21 @@ class Remark(NamedTuple):
     reason: str
     users: int
     about: Group = EVERYONE
+
+
+def unsearched(reasons: Mapping[str, str], users: int) -> list[Remark]:
+    """`reasons` say what each column does that keeps it from the search for segments."""
+    by_reason: dict[str, list[str]] = {}
+    for name, why in reasons.items():
+        by_reason.setdefault(why, []).append(repr(name))
+    return [
+        Remark("unsearched", f"{_subject(names)} {why}", users) for why, names in by_reason.items()
+    ]
+
+
+def _subject(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return f"each of {', '.join(names[:_MOST_NAMED])}{more}" if names[1:] else f"column {names[0]}"
 
 
 def remarks(rows: Iterable[Remark]) -> pl.DataFrame:
@@ -55,11 +71,14 @@ def tally(book: Ledger, groupings: Sequence[Grouping], model: str | None = None)
         (ALL, ALL, "everyone", (), (), stage, reason, int(rows.sum()) + unowned, len(users), model)
         for stage, reason, users, rows, unowned in book.postings
     ]
-    for grouping in groupings:
+    single = {(one.stage, one.reason): (one.rows == 1).all() for one in book.postings}
+    for grouping in filter(lambda one: one.columns, groupings):
         by_group = []
         for stage, reason, users, rows, _ in book.postings:
-            codes = grouping.codes if len(users) == len(grouping.codes) else grouping.codes[users]
-            counts, sums = np.bincount(codes), np.bincount(codes, rows)
+            whole = len(users) == len(grouping.codes)
+            codes = grouping.codes if whole else grouping.codes[users]
+            counts = grouping.sizes if whole else np.bincount(codes)
+            sums = counts if single[stage, reason] else np.bincount(codes, rows)
             by_group += [
                 (at, str(stage), str(reason), int(sums[at]), int(counts[at]))
                 for at in counts.nonzero()[0].tolist()

@@ -12,8 +12,9 @@ from recaudit.reading.ids import Coder, Ids
 from recaudit.reading.near_misses import add_ids, match, no_match
 from recaudit.reading.reader import Reader
 from recaudit.reading.settings import UserRows, bare_name, column_key
-from recaudit.reading.values import as_text
+from recaudit.reading.values import joined
 
+NOT_PLAIN = "does not hold one plain value to a row"
 MOST_OTHERS = 200  # columns that are read for the search alone
 
 
@@ -25,7 +26,7 @@ class Attribute(NamedTuple):
 @dataclass
 class Attributes:
     columns: dict[str, Attribute] = field(default_factory=dict)  # those that were asked for
-    others: dict[str, Attribute | None] = field(default_factory=dict)  # None: has no reading
+    others: dict[str, Attribute | str] = field(default_factory=dict)  # or why one has no reading
     readers: list[Reader] = field(default_factory=list)
     notes: dict[str, int] = field(default_factory=dict)  # users or lines set aside, by reason
     strangers: int = 0  # users of the user file alone, whose places follow the others'
@@ -94,21 +95,9 @@ class Attributes:
             {"user": column.spread(places), "line": pl.concat([b["line"] for b in blocks])}
         )
         for ours, name in columns.items():
-            rows = owners.with_columns(value=_joined([block[ours] for block in blocks]))
+            rows = owners.with_columns(value=joined([block[ours] for block in blocks]))
             found = Attribute(reader, rows.filter(pl.col("user") >= 0).drop_nulls("value"))
             if name in wanted:
                 self.columns[name] = found
             else:
-                self.others[name] = None if ours in reader.unreadable else found
-
-
-def _joined(blocks: list[pl.Series]) -> pl.Series:
-    """Parts may give one column different types."""
-    kinds = {block.dtype for block in blocks if block.count()}
-    if len(kinds) != 1:
-        return pl.concat(map(as_text, blocks))
-    kind = kinds.pop()
-    return pl.concat(
-        block if block.count() else pl.Series(block.name, [None] * len(block), kind)
-        for block in blocks
-    )
+                self.others[name] = NOT_PLAIN if ours in reader.unreadable else found

@@ -100,7 +100,7 @@ def present(attribute: Attribute, settings: GroupSettings) -> pl.DataFrame:
     blank = distinct.str.to_lowercase().is_in(missing)
     if settings.missing == DEFAULT_MISSING:
         blank &= ~distinct.is_in(_codes_like_na(distinct.filter(~blank)))
-    return rows.filter(~text.is_in(distinct.filter(blank).implode()))
+    return rows.filter(~text.is_in(distinct.filter(blank).implode())) if blank.any() else rows
 
 
 def _codes_like_na(others: pl.Series) -> list[str]:
@@ -133,6 +133,26 @@ def numbers_of(name: str, attribute: Attribute, required: bool) -> pl.Series:
     return text.replace_strict(distinct["value"], numbers, return_dtype=pl.Float64)
 
 
+def user_numbers(name: str, attribute: Attribute, users: int) -> np.ndarray:
+    """NaN for a user with no value."""
+    reader, rows = attribute
+    column = NumberColumn(reader, "value")
+    owners, values = rows["user"].to_numpy(), column.read(rows, f"a value of {name!r}").to_numpy()
+    column.finish()
+    if _one_each(rows, users):
+        return values
+    numbers = np.full(users, np.nan)
+    numbers[owners] = values
+    note_conflicts(name, attribute, np.abs(numbers[owners] - values) > 0)
+    return numbers
+
+
+def _one_each(rows: pl.DataFrame, users: int) -> bool:
+    """Is there a row for each user, in their order?"""
+    owners = rows["user"].to_numpy()
+    return len(owners) == users and bool((owners[1:] > owners[:-1]).all())
+
+
 def _look_dated(values: pl.Series) -> bool:
     if values.dtype != pl.String or values.is_empty():
         return False
@@ -155,6 +175,8 @@ def _by_date(name: str, attribute: Attribute, users: int, edges: Any) -> Classif
 
 def _by_user(by_row: Grouping, attribute: Attribute, users: int) -> Grouping:
     """Several rows for a user are fine unless their values fall in different groups."""
+    if _one_each(attribute.rows, users):
+        return by_row
     rows, codes = attribute.rows.filter(by_row.known), by_row.codes[by_row.known]
     owners = rows["user"].to_numpy()
     of_user = np.full(users, len(by_row.groups) - 1, np.int32)

@@ -55,7 +55,7 @@ class Grouping:
     @cached_property
     def known(self) -> NDArray[np.bool_]:
         """Per user: do they have a value?"""
-        return self.named[self.codes]
+        return self.named.take(self.codes)
 
     @cached_property
     def sizes(self) -> NDArray[np.integer]:

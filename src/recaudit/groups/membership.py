@@ -9,13 +9,13 @@ import numpy as np
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.settings import UserFile
 from recaudit.errors import InputError
-from recaudit.groups.accounting import Remark
+from recaudit.groups.accounting import Remark, unsearched
 from recaudit.groups.attributes import Attribute, Attributes
-from recaudit.groups.behaviour import behaviour
-from recaudit.groups.binning import Classified, ages, classify, intersect
+from recaudit.groups.behaviour import behaviour, earlier_behaviour
+from recaudit.groups.binning import Classified, ages, classify, intersect, user_numbers
 from recaudit.groups.clusters import clusters_of
 from recaudit.groups.group import Group
-from recaudit.groups.groupings import Grouping
+from recaudit.groups.groupings import Grouping, everyone
 from recaudit.groups.people import People
 from recaudit.groups.settings import BEHAVIOURS, GroupSettings, for_column, same_columns
 from recaudit.groups.traits import Trait, as_trait, trait_of
@@ -33,6 +33,8 @@ class UserSources:
     beside_frame: Any = None
     arm: str | None = None  # the column that says which system each user was shown
     day: date | None = None  # on which ages are taken, unless `own` names one
+    given: Attributes | None = None  # further columns, already read
+    before: tuple[str, ...] = ()  # the columns of measures before a test, the primary one first
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Assigned:
     people: People  # all users who were read, to show whom the filters fall on
     remarks: list[Remark]
     population: np.ndarray  # the places of those who were kept, and then of any strangers
+    before: dict[str, np.ndarray]
 
 
 def assign(
@@ -55,7 +58,9 @@ def assign(
     If there are held-out rows alone, only the user file knows of the users who did not return.
     """
     names = list(dict.fromkeys(name for columns in settings.groupings.values() for name in columns))
-    asked = list(dict.fromkeys([*names, *filter(None, [settings.cluster, sources.arm])]))
+    asked = list(
+        dict.fromkeys([*names, *filter(None, [settings.cluster, sources.arm, *sources.before])])
+    )
     found = _read(sources, asked, users, settings, bool(holdout and not holdout.train.nnz))
     count = len(users) + found.strangers
     population = np.append(kept, np.arange(len(users), count))
@@ -69,15 +74,32 @@ def assign(
         clusters = clusters_of(name, _required(found, name, "cluster"), count, settings)
     if name := sources.arm:
         arms = classify(name, _required(found, name, "arm"), count, settings).grouping
+    before = {
+        name: user_numbers(name, _required(found, name, "earlier value"), count)
+        for name in sources.before
+    }
     for reader in found.readers:
         reader.finish()
 
     def derived(name: str) -> Classified:
-        assert holdout
-        grouping = behaviour(column_key(name), holdout, for_column(settings.bins, name))
+        kind, edges = column_key(name), for_column(settings.bins, name)
+        if not holdout:
+            grouping = earlier_behaviour(kind, before[sources.before[0]], edges)
+            return Classified(replace(grouping, name=name), {})
+        grouping = behaviour(kind, holdout, edges)
         return Classified(_widened(replace(grouping, name=name), kept, count), {})
 
-    behaviours = BEHAVIOURS if holdout and holdout.train.nnz else ()
+    behaviours = (
+        BEHAVIOURS if holdout and holdout.train.nnz else ("activity", "history") * bool(before)
+    )
+    for name in names if not holdout else ():
+        if name not in columns and column_key(name) in {*BEHAVIOURS} - {*behaviours}:
+            raise InputError(
+                f"groups: {name!r} must come from before the outcomes, or they would choose their "
+                "own groups. Give a column of that name or, for activity and history, the "
+                "measure's "
+                "earlier value in `before`."
+            )
     columns |= {n: derived(n) for n in names if n not in columns and column_key(n) in behaviours}
     wanted = {n: parts for n, parts in settings.groupings.items() if set(parts) <= columns.keys()}
     remarks = [Remark("noted", why, number) for why, number in found.notes.items() if number]
@@ -86,7 +108,7 @@ def assign(
             absent = next(part for part in parts if part not in columns)
             whole = Group("named", parts)
             remarks.append(Remark("skipped", f"no column {absent!r}", len(kept), whole))
-    if not wanted:
+    if not wanted and (settings.chosen or behaviours or not sources.arm):
         if settings.chosen or not behaviours:
             files = "; ".join(f"{one.table.path} has {one.header}" for one in found.readers)
             raise InputError(
@@ -105,9 +127,9 @@ def assign(
         )
         if len(parts) == 1:
             remarks += _unknowns(grouping, columns[parts[0]], kept)
-    people = People(groupings, clusters=clusters, arms=arms)
+    people = People(groupings or [everyone(count)], clusters=clusters, arms=arms)
     if not with_traits:
-        return Assigned(people, remarks, population)
+        return Assigned(people, remarks, population, before)
 
     traits: dict[str, Trait | str] = {
         name: as_trait(one.grouping, for_column(settings.bins, name))
@@ -118,16 +140,12 @@ def assign(
         if name not in same_columns(traits):
             traits[name] = as_trait(derived(name).grouping, for_column(settings.bins, name))
     usable = [name for name, one in traits.items() if isinstance(one, Trait)]
-    traits |= dict.fromkeys(
-        usable[_MOST_TRAITS:], f"only the first {_MOST_TRAITS} columns are searched"
+    traits |= dict.fromkeys(usable[_MOST_TRAITS:], f"is past the first {_MOST_TRAITS}")
+    remarks += unsearched(
+        {name: why for name, why in traits.items() if isinstance(why, str)}, len(kept)
     )
-    remarks += [
-        Remark("unsearched", f"column {name!r}: {why}", len(kept))
-        for name, why in traits.items()
-        if isinstance(why, str)
-    ]
     searched = [one for one in traits.values() if isinstance(one, Trait)]
-    return Assigned(replace(people, traits=searched), remarks, population)
+    return Assigned(replace(people, traits=searched), remarks, population, before)
 
 
 def _required(found: Attributes, name: str, role: str) -> Attribute:
@@ -169,6 +187,12 @@ def _read(
         found.read(own, names, users, sources.frame, own=True, with_strangers=strangers)
     if sources.beside and set(names) - found.columns.keys():
         found.read(sources.beside, names, users, sources.beside_frame, own=False)
+    if given := sources.given:
+        found.readers += given.readers
+        found.columns = given.columns | found.columns
+        found.others |= {
+            name: one for name, one in given.others.items() if name not in found.others
+        }
     return found
 
 
@@ -183,6 +207,8 @@ def _widened(grouping: Grouping, kept: np.ndarray, users: int) -> Grouping:
 
 
 def _unknowns(grouping: Grouping, column: Classified, kept: np.ndarray) -> list[Remark]:
+    if not grouping.sizes[~grouping.named].any():
+        return []
     left = np.zeros(len(grouping.codes), bool)
     left[kept] = ~grouping.known[kept]
     counts = {}

@@ -6,9 +6,9 @@ from datetime import date
 from itertools import pairwise
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
-from recaudit.core.settings import Strict, setting
+from recaudit.core.settings import Strict, Word, setting
 from recaudit.reading.settings import column_key
 
 T = TypeVar("T")
@@ -25,13 +25,8 @@ def _rising(edges: tuple[Any, ...]) -> tuple[Any, ...]:
     return edges
 
 
-def _as_written(value: Any) -> Any:
-    return str(value) if isinstance(value, int | float) else value
-
-
 Edges = Annotated[tuple[float, ...] | tuple[date, ...], AfterValidator(_rising)]
 Range = Annotated[tuple[float, float] | tuple[()], AfterValidator(_rising)]
-Word = Annotated[str, BeforeValidator(_as_written)]
 Values = tuple[Word, ...] | dict[Word, tuple[Word, ...] | Word]
 ColumnNames = str | Annotated[tuple[str, ...], Field(min_length=1)]
 

@@ -58,7 +58,7 @@ def categories(name: str, values: pl.Series, setting: Values | None) -> Grouping
     ]
     group = distinct["key"].replace_strict(names["key"], names["group"], return_dtype=pl.String)
     codes = group.cast(pl.Enum(groups)).to_physical().to_numpy().astype(np.int32)
-    return Grouping(name, groups, codes[column.codes])
+    return Grouping(name, groups, codes.take(column.codes))
 
 
 def look_alikes(groups: Sequence[str]) -> Iterator[list[str]]:

@@ -71,11 +71,11 @@ def as_group(segment: Sequence[Condition]) -> Group:
 
 
 def trait_of(
-    name: str, attribute: Attribute | None, users: int, settings: GroupSettings
+    name: str, attribute: Attribute | str, users: int, settings: GroupSettings
 ) -> Trait | str:
     """Or why the column cannot be searched. A fault in it stops nothing."""
-    if attribute is None:
-        return "it does not hold one plain value to a row"
+    if isinstance(attribute, str):
+        return attribute
     attribute = Attribute(attribute.reader.scratch(), present(attribute, settings))
     values, edges = attribute.rows["value"], for_column(settings.bins, name)
     distinct = values.n_unique()
@@ -83,25 +83,25 @@ def trait_of(
         # Words such as names need no closer look than their first rows.
         numbers = numbers_of(name, attribute._replace(rows=attribute.rows.head(1000)), False)
         if _AN_ID.search(column_key(name)) and distinct > settings.max_groups:
-            return "it holds ids or free text"
+            return "holds ids or free text"
         if numbers.null_count() <= len(numbers) // 100:
             numbers = numbers_of(name, attribute, False).drop_nulls()
             whole, span = (numbers == numbers.floor()).all(), np.ptp(numbers.to_numpy())
             if whole and distinct == len(values) > settings.max_groups and span < 2 * distinct:
-                return "it holds ids or free text"
+                return "holds ids or free text"
             if not 1e-300 < span < 1e300:  # as floats, long ids may all be one number
-                return "it holds ids or free text"
+                return "holds ids or free text"
             edges = _round_edges(numbers.to_numpy())
         elif (
             distinct > settings.max_groups
             and not values.cast(pl.String).str.contains(r"^\d{4}[-/]").all()
         ):
-            return "it holds ids or free text"
+            return "holds ids or free text"
     try:
         found = classify(name, attribute, users, replace(settings, bins={name: edges or ()}))
         attribute.reader.finish()
     except InputError:
-        return "its values conflict or have two readings"
+        return "has values that conflict or have two readings"
     if found.dated and not edges:
         assert found.grouping.numbers is not None
         seconds = found.grouping.numbers
@@ -118,11 +118,20 @@ def as_trait(grouping: Grouping, edges: Sequence[Any] | None) -> Trait:
 
 
 def _round_edges(numbers: np.ndarray) -> tuple[float, ...]:
-    """Quantiles, to as few digits as keep them apart, so that no edge is one person's value."""
-    cuts = np.quantile(numbers, np.arange(1, _RANGES) / _RANGES, method="higher")
-    spread = cuts[-1] - cuts[0] or np.ptp(numbers)
-    digits = 1 - int(np.floor(np.log10(spread)))
-    digits = min(digits, 0) if (numbers == np.floor(numbers)).all() else digits
-    edges = {round(float(cut), digits) for cut in cuts}
-    above = numbers[numbers > numbers.min()].min()
-    return tuple(sorted(edge for edge in edges if edge > numbers.min())) or (float(above),)
+    """Quantiles, to as few digits as keep them apart, so that no edge is one person's value.
+
+    A value that most users share, as 0 often is, gets a range of its own.
+    """
+    usual, whole = float(np.median(numbers)), bool((numbers == np.floor(numbers)).all())
+    common = (numbers == usual).mean() > 0.5
+    spread_out = numbers[numbers != usual] if common else numbers
+    ranges = _RANGES // 2 if common else _RANGES
+    cuts = np.quantile(spread_out, np.arange(1, ranges) / ranges, method="higher")
+    digits = 1 - int(np.floor(np.log10(cuts[-1] - cuts[0] or np.ptp(numbers))))
+    edges = {round(float(cut), min(digits, 0) if whole else digits) for cut in cuts}
+    base = usual if common else float(numbers.min())
+    edges = {edge for edge in edges | {base} if edge > numbers.min()}
+    if (common or not edges) and numbers.max() > base:
+        step = 10.0 ** np.floor(np.log10(numbers[numbers > base].min() - base))
+        edges.add(base + (1 if whole else float(step)))
+    return tuple(sorted(edges))

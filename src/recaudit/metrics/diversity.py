@@ -5,13 +5,20 @@ items that have a category has no score.
 """
 
 import numpy as np
+from scipy import sparse
 
+from recaudit.datasets.item_facts import Labelling
 from recaudit.metrics.base import Metric, Scores, Served, ratio
 
 
 def diversity(served: Served, k: int) -> Scores:
     assert served.categories
-    units, shown = served.categories.shares.sqrt(), served.lists.matrix(k)
+    return diversity_of(served.lists.matrix(k), served.categories)
+
+
+def diversity_of(shown: sparse.csr_array, categories: Labelling) -> Scores:
+    """`shown` counts each user's items."""
+    units = categories.shares.sqrt()
     count = shown @ (np.diff(units.indptr) > 0).astype(float)
     # ‖Σ v‖² counts each pair's cosine twice, and each item with itself once.
     cosines = (shown @ units).power(2).sum(axis=1) - count

@@ -9,10 +9,10 @@ from pydantic_core import to_jsonable_python
 from recaudit.api import analyse
 from recaudit.config.problems import validated
 from recaudit.core.table_names import DATA
-from recaudit.datasets.settings import Filters, Live, OutcomeFile
+from recaudit.datasets.settings import Filters, ItemFile, Live, OutcomeFile
 from recaudit.evidence import inputs
 from recaudit.evidence.observations import Observations
-from recaudit.evidence.outcomes import observe_outcomes
+from recaudit.evidence.outcomes import OutcomeSources, observe_outcomes
 from recaudit.evidence.setup import Setup
 from recaudit.groups.accounting import refuse_lacking
 from recaudit.groups.membership import UserSources
@@ -153,26 +153,50 @@ def audit_outcomes(
     outcomes: Frame,
     users: Frame | None = None,
     *,
-    measures: str | Sequence[str],
-    lower_is_better: Sequence[str] = (),
+    measures: str | Sequence[str] = (),
+    ratios: Mapping[str, Sequence[str]] | None = None,
+    lower_is_better: str | Sequence[str] = (),
+    before: Mapping[str, str] | None = None,
+    context: str | Sequence[str] = (),
+    shares: Mapping[str, float] | None = None,
+    release: Mapping[str, Any] | None = None,
+    subject: str | None = None,
+    items: Frame | None = None,
     columns: Mapping[str, Any] | None = None,
     settings: AuditSettings | Mapping[str, Any] | None = None,
     dataset: str = "data",
     **grouping: Any,
 ) -> Audit:
-    """Which groups do worse on `measures`, columns of `outcomes` such as clicks or watch time?
+    """Which groups do worse on `measures`, and whom does an experiment's candidate hurt?
 
-    `outcomes` has a row for each user, and may hold the attributes too. `grouping` takes `groups`,
-    `bins`, `ranges`, `values`, `missing`, `max_groups` and `cluster`, as `audit` does.
+    Args:
+        outcomes: a row for each user or, if `columns` names a `time`, any number. It may hold the
+            attributes too.
+        measures: columns such as clicks or watch time.
+        release: `baseline` and `candidate`, which are values of the column that `columns` names as
+            `arm`; and `tolerance`, `strict` or `metrics`.
+        grouping: `groups`, `bins`, `ranges`, `values`, `missing`, `max_groups` and `cluster`.
+
+    The other arguments are the config's keys of the same names, or those of `audit`.
     """
     naming, chosen = Naming.of(columns), group_settings(**grouping)
-    named = {
-        "measures": [measures] if isinstance(measures, str) else measures,
-        "lower_is_better": lower_is_better,
-    }
-    setup = Setup(dataset=dataset, audit=_audit_settings(settings))
-    table = naming.table(OutcomeFile, "outcomes", **named)
-    observed, data = observe_outcomes(
-        setup, table, outcomes, UserSources(naming.users(users), users), chosen
+    several = {"measures": measures, "lower_is_better": lower_is_better, "context": context}
+    named = {key: [one] if isinstance(one, str) else one for key, one in several.items()}
+    mapped: dict[str, Any] = {"ratios": ratios, "before": before, "shares": shares}
+    setup = Setup(
+        dataset=dataset,
+        audit=_audit_settings(settings),
+        subject=subject,
+        release=None if release is None else validated(Release, release, "release"),
+        outcomes=naming.table(
+            OutcomeFile, "outcomes", **named, **{key: one or {} for key, one in mapped.items()}
+        ),
+        has_items=items is not None,
     )
-    return _audited([observed], data, chosen, {"outcomes": outcomes, "users": users})
+    people = UserSources(naming.users(users), users)
+    item_table = None if items is None else naming.table(ItemFile, "items")
+    observed, data = observe_outcomes(
+        OutcomeSources(setup, chosen, people, item_table, outcomes, items)
+    )
+    frames = {"outcomes": outcomes, "users": users, "items": items}
+    return _audited([observed], data, chosen, frames)

@@ -43,6 +43,7 @@ _OF_FILES |= {"part", "held_out"}
 _KEYS = sorted(
     {key for kind in (InteractionsFile, UserFile, ItemFile, OwnLists) for key in field_names(kind)}
     - _OF_FILES
+    | {"arm"}
 )
 
 

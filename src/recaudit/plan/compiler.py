@@ -83,7 +83,7 @@ class Plan:
         return [
             (
                 TableFile(**{key: getattr(table, key) for key in field_names(TableFile)}),
-                [getattr(table, key) for key in ("user", "item") if hasattr(table, key)],
+                [getattr(table, key) for key in ("user", "item") if getattr(table, key, None)],
             )
             for table in tables
         ]
@@ -91,7 +91,14 @@ class Plan:
     def setup(self, dataset: str) -> Setup:
         study = self.study
         if dataset not in study.ranked:
-            return Setup(dataset=dataset, audit=self.audit(dataset))
+            return Setup(
+                dataset=dataset,
+                audit=self.audit(dataset),
+                subject=study.subject,
+                release=study.release,
+                outcomes=study.source(dataset).outcomes,
+                has_items=bool(study.items(dataset)),
+            )
         supplied = {"trials": self.searched, "representation": study.representation}
         return Setup(
             dataset=dataset,
@@ -118,10 +125,8 @@ def replicate_of(label: str) -> tuple[int, int | None]:
 
 def compile_plan(study: Study, cache: Path) -> Plan:
     """`cache` keeps the answers of checking models' settings, which takes importing torch."""
-    if study.release and (unranked := sorted({*study.datasets} - {*study.ranked})):
-        raise InputError(f"release: the outcomes of {unranked[0]!r} hold nothing to compare")
     if not study.ranked:
-        return Plan(study, {})
+        return _checked(Plan(study, {}))
     study = completed(study)
     resolved, runs = resolve_settings(study, cache), {}
     for name in study.models:
@@ -137,8 +142,7 @@ def compile_plan(study: Study, cache: Path) -> Plan:
     plan = Plan(study, {name: run for made in expanded.values() for name, run in made.items()})
     if len({name.casefold() for name in plan.runs}) < sum(map(len, expanded.values())):
         raise InputError("models: a name is taken by one of a re-ranker's strengths")
-    _check(plan)
-    return plan
+    return _checked(plan)
 
 
 def _trained(study: Study, name: str, resolved: Resolved) -> PlannedRun:
@@ -199,11 +203,11 @@ def _reranked(
     }
 
 
-def _check(plan: Plan) -> None:
+def _checked(plan: Plan) -> Plan:
     study = plan.study
     for dataset in study.datasets:
         plan.setup(dataset)
-    for name in (study.release.baseline, study.release.candidate) if study.release else ():
+    for name in study.release.sides if study.release and study.ranked else ():
         if name not in plan.runs:
             raise InputError(f"release: {name!r} has several strengths; give it one")
     for name, run in plan.runs.items():
@@ -218,7 +222,7 @@ def _check(plan: Plan) -> None:
             raise InputError(
                 f"variants.{name}: `calibrate` needs categories; set `sources.{lacking[0]}.items`"
             )
-    if study.representation:
+    if study.representation and study.ranked:
         chosen = plan.runs.get(study.representation.model)
         if not (chosen and isinstance(chosen.source, Train) and chosen.role.folds_in):
             able = ", ".join(name for name, entry in registry.BUILT_IN.items() if entry.folds_in)
@@ -226,3 +230,4 @@ def _check(plan: Plan) -> None:
                 f"representation.model: {study.representation.model!r} cannot score a user whom it "
                 f"was not fitted on. These can: {able}."
             )
+    return plan

@@ -16,7 +16,7 @@ _SPARSEST_TABLE = 16  # slots of a look-up table for each whole number that it s
 
 @dataclass(frozen=True, eq=False)
 class Ids:
-    names: pl.Series  # distinct, and sorted as text
+    names: pl.Series  # distinct, and sorted as text; or whole numbers, if only those are looked up
 
     @classmethod
     def of(cls, values: pl.Series) -> Self:
@@ -50,6 +50,8 @@ class Ids:
     @cached_property
     def _numbers(self) -> tuple[pl.Series, Places]:
         """The names that are whole numbers as usually written, and their places."""
+        if self.names.dtype.is_integer():
+            return self.names, np.arange(len(self), dtype=np.int32)
         numbers = self.names.cast(pl.Int128, strict=False)
         usual = (numbers.cast(pl.String) == self.names).fill_null(False)
         return numbers.filter(usual), np.flatnonzero(usual.to_numpy()).astype(np.int32)

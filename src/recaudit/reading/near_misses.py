@@ -21,16 +21,21 @@ def _look_alike(names: pl.Series) -> pl.Series:
 
 
 def add_ids(coder: Coder, reader: Reader, block: pl.DataFrame, column: str, name: str) -> None:
+    coder.add(exact_ids(reader, block, column, name))
+
+
+def exact_ids(reader: Reader, block: pl.DataFrame, column: str, name: str) -> pl.Series:
+    """Floats become whole numbers. Faults are noted on the reader."""
     values = block[column]
     if not is_flat(reader, block, column, name):
-        values = pl.repeat(None, block.height, dtype=pl.String, eager=True)
+        values = pl.repeat(None, block.height, dtype=pl.String, eager=True).alias(column)
     elif values.dtype.is_float():
         inexact = values.abs() >= 2.0 ** (24 if values.dtype == pl.Float32 else 53)
         why = f"in {name!r} is a float too large to be an exact id. Export ids as text or integers"
         reader.refuse(block, inexact.fill_null(False), column, why)
         if not inexact.any() and (values == values.floor()).all():
             values = values.cast(pl.Int64)
-    coder.add(values)
+    return values
 
 
 def own_ids(column: Coded, rule: str | None) -> tuple[Ids, Places, pl.Series]:

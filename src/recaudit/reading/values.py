@@ -15,6 +15,7 @@ _PART_NAMES = {name: name for name in ("train", "valid", "test")} | {
     "testing": "test",
 }
 NO_VALUE = ["null", "na", "n/a", "#n/a", "nan", "nat", "none", "\\n", "-"]
+FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _DURATION = r"^(?:(-?[0-9]+) days?,? )?([+-]?)([0-9]+):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)$"
 _OTHER = {".": ",", ",": "."}
 
@@ -26,6 +27,20 @@ def as_text(column: pl.Series) -> pl.Series:
         # pandas stores whole numbers as floats once one is missing.
         return text.str.replace(r"\.0+$", "")
     return text
+
+
+def joined(blocks: list[pl.Series]) -> pl.Series:
+    """Parts may give one column different types."""
+    if len(blocks) == 1:
+        return blocks[0]
+    kinds = {block.dtype for block in blocks if block.count()}
+    if len(kinds) != 1:
+        return pl.concat(map(as_text, blocks))
+    kind = kinds.pop()
+    return pl.concat(
+        block if block.count() else pl.Series(block.name, [None] * len(block), kind)
+        for block in blocks
+    )
 
 
 def require_flat(reader: Reader, block: pl.DataFrame, columns: Mapping[str, str]) -> None:
@@ -85,7 +100,9 @@ class NumberColumn:
         numbers = self.parse(block)
         wrong = unread(block[self.column], numbers)
         if wrong.any():
-            numbers = numbers.fill_null(_clock_seconds(as_text(block[self.column])))
+            text = as_text(block[self.column])
+            flags = text.str.to_lowercase().replace_strict(FLAGS, default=None)
+            numbers = numbers.fill_null(flags).fill_null(_clock_seconds(text))
             wrong &= numbers.is_null()
         why = f"is not {what}: write a plain number, such as 1234.5"
         self.reader.refuse(block, wrong, self.column, why)

@@ -1,13 +1,16 @@
 """Each group's mean under two systems, as estimates whose difference has the right error."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from recaudit.statistics.arrays import Bools, Floats
-from recaudit.statistics.cohorts import Cohorts
+from recaudit.statistics.arrays import Bools, Floats, divide
+from recaudit.statistics.cohorts import Cohorts, linearised, mean_of, mean_terms
 from recaudit.statistics.estimates import Estimate, Sums
 from recaudit.statistics.intervals import Scale
+
+_FEWEST_ADJUSTED = 50  # in each arm; with fewer, a fitted slope adds more noise than it removes
 
 
 class Sides(NamedTuple):
@@ -71,6 +74,65 @@ def paired(
 
     own, others = cohorts.sums(terms, np.array(extremes), where)  # type: ignore[arg-type]
     return sides(own), sides(others)
+
+
+def unpaired(
+    values: Floats,
+    denominators: Floats | None,
+    before: Floats | None,
+    cohorts: Cohorts,
+    arms: Sequence[Bools],
+) -> tuple[Sides, Sides]:
+    """The same from a control arm and a treated one. `before` takes out the chance differences
+    between the arms that it predicts (CUPED), with a slope for each group."""
+    terms, scores = mean_terms(values, denominators), linearised(values, denominators)
+    covariates = {} if before is None else _covariates(before, ~np.isnan(values))
+    if covariates:  # the imagined users are those whom the earlier value predicts worst
+        earlier = covariates["earlier"]
+        scores = scores - earlier * divide(earlier @ np.nan_to_num(scores), earlier @ earlier, 0)
+    ends = [0, 0] if np.isnan(scores).all() else [np.nanargmin(scores), np.nanargmax(scores)]
+    extremes = np.column_stack([term[ends] for term in (terms | covariates).values()]).astype(float)
+    if extremes[0, 1] == extremes[1, 1] and denominators is None:
+        extremes[:, 1] = min(extremes[0, 1], 0), max(extremes[0, 1], 1)
+    control, treated = (cohorts.sums(terms | covariates, extremes, arm) for arm in arms)
+    own, others = (
+        _adjusted(*pair, list(covariates)) for pair in zip(control, treated, strict=True)
+    )
+    return own, others
+
+
+def _covariates(before: Floats, counted: Bools) -> dict[str, Floats]:
+    """A new user has no earlier value, and that is a covariate of its own."""
+    known = ~np.isnan(before) & counted
+    if known.all():
+        return {"earlier": before - before.mean()}
+    earlier = np.where(known, before - before.sum(where=known) / max(known.sum(), 1), 0)
+    return {"earlier": earlier, "new": (counted & ~known).astype(np.float32)}
+
+
+def _adjusted(control: Sums, treated: Sums, covariates: Sequence[str]) -> Sides:
+    """Both means are moved to where they would be at the two arms' joint mean of each covariate."""
+    sides = Sides(mean_of(control), mean_of(treated), control.users, treated.users)
+    share, done = divide(treated.users, control.users + treated.users, 0), list[Estimate]()
+    for name in covariates:
+        drift = treated[name] / treated["users"] - control[name] / control["users"]
+        least = 1e-9 * drift.covariance(drift) + 1e-30  # below this, the others explain it
+        for earlier in done:
+            drift = drift - earlier * _slope(drift, earlier, 1e-30)
+        done.append(drift)
+        slope = _slope(sides.change, drift, least) * (sides.fewer_users >= _FEWEST_ADJUSTED)
+        sides = sides._replace(
+            before=sides.before + drift * (slope * share),
+            after=sides.after - drift * (slope * (1 - share)),
+        )
+    return sides
+
+
+def _slope(estimate: Estimate, on: Estimate, least: Floats | float) -> Floats:
+    variance = on.covariance(on)
+    return np.nan_to_num(
+        divide(estimate.covariance(on), np.where(variance > least, variance, 0), 0)
+    )
 
 
 def _widest_pair(before: Floats, after: Floats) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from scipy import sparse
 from recaudit.groups.group import Group
 from recaudit.groups.groupings import Grouping
 from recaudit.statistics.arrays import Bools, Floats, Ints, divide
+from recaudit.statistics.cells import Cells
 from recaudit.statistics.estimates import Estimate, Sums
 from recaudit.statistics.intervals import Gap, Sample, Scale
 
@@ -42,10 +43,14 @@ def mean_of(sums: Sums) -> Estimate:
 def linearised(values: Floats, denominators: Floats | None) -> Floats:
     """Per-user scores whose mean is the ratio of sums, and varies as it does."""
     present = ~np.isnan(values)
-    if denominators is None or not (bottom := denominators.sum(where=present)):
+    counted = True if present.all() else present
+    if denominators is None or not (bottom := denominators.sum(where=counted)):
         return values
-    ratio = values.sum(where=present) / bottom
-    return np.asarray(ratio + (values - ratio * denominators) * (present.sum() / bottom))
+    ratio = values.sum(where=counted) / bottom
+    scores = values - ratio * denominators
+    scores *= present.sum() / bottom
+    scores += ratio
+    return np.asarray(scores)
 
 
 def indicator(codes: Ints, count: int) -> sparse.csc_array:
@@ -109,9 +114,13 @@ class Cohorts:
 
     def totals(self, values: Floats, terms: Callable[[Floats], Floats] = np.asarray) -> Floats:
         """Each group's sum of `terms(values)`, which are made for a few users at a time."""
-        step = max(len(self), _CELLS_AT_ONCE // max(1, values[0].size))
+        cells = self._cells
+        step = max(cells.size, _CELLS_AT_ONCE // max(1, values[0].size))
         parts = (slice(start, start + step) for start in range(0, len(values), step))
-        return np.asarray(sum(total(self.members(part), terms(values[part])) for part in parts))
+        sums = (
+            total(indicator(cells.codes[:, at].T, cells.size), terms(values[at])) for at in parts
+        )
+        return total(cells.members, np.asarray(sum(sums)))
 
     def others(self, totals: Floats) -> Floats:
         """From a total per group, that of its grouping's other known groups; 0 for `unknown`."""
@@ -148,12 +157,11 @@ class Cohorts:
         """Of each group's users among those `where` is true, and of the other known users'."""
         from recaudit.statistics.moment_sums import moment_sums  # most audits need no Numba
 
-        table = np.stack(list(terms.values()), dtype=float)
-        codes = self._codes if where is None else np.where(where, self._codes, np.int32(-1))
-        own = moment_sums(table, codes, len(self))
+        cells, arrays = self._cells, list(terms.values())
+        own = total(cells.members, moment_sums(arrays, cells.codes, cells.size, where))
         clustered: Sequence[Floats | None] = (None, None)
         if self.clusters is not None:
-            clustered = self._cluster_sums(table if where is None else table * where)
+            clustered = self._cluster_sums(np.stack(arrays) * (1.0 if where is None else where))
         return (
             Sums(tuple(terms), own, extremes, clustered[0]),
             Sums(tuple(terms), self.others(own), extremes, clustered[1]),
@@ -189,10 +197,8 @@ class Cohorts:
         return found
 
     @cached_property
-    def _codes(self) -> Ints:
-        codes = np.stack([grouping.codes for grouping in self.groupings], dtype=np.int32)
-        codes += self.starts[:-1, None]
-        return codes
+    def _cells(self) -> Cells:
+        return Cells.of(self.groupings)
 
     def means(self, values: Floats) -> tuple[Floats, Floats]:
         """Each group's mean of the values that are not NaN, and the other known users'."""
@@ -211,6 +217,9 @@ class Cohorts:
     @cached_property
     def overlaps(self) -> Floats:
         """The number of users whom each pair of groups shares."""
+        if len((cells := self._cells).codes) == 1:
+            sizes = np.bincount(cells.codes[0], minlength=cells.size)
+            return np.asarray((cells.members * sizes @ cells.members.T).toarray())
         step, users = 1 << 18, len(self.groupings[0].codes)
         parts = (self.members(slice(start, start + step)) for start in range(0, users, step))
         return np.asarray(sum((part.tocsr() @ part.T).toarray() for part in parts))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from recaudit.core.settings import REQUIRED, Strict, setting
+from recaudit.core.settings import REQUIRED, Strict, Word, setting
 
 # With more users, a test rests on the normal limit of its permutations, whose cost does not grow.
 MOST_PERMUTED = 10_000
@@ -58,16 +58,26 @@ class AuditSettings(Strict):
 
 @dataclass(frozen=True, kw_only=True)
 class Release(Strict):
-    baseline: str = setting(REQUIRED, "The model in use, as named in `models`.")
-    candidate: str = setting(REQUIRED, "The model that is to replace it.")
+    baseline: Word = setting(REQUIRED, "The model in use, or the control arm.")
+    candidate: Word | tuple[Word, ...] = setting(
+        REQUIRED, "The model or arm that is to replace it, or several."
+    )
     tolerance: float = setting(0.05, "The share of its baseline that a group may lose.", ge=0, lt=1)
     strict: bool = setting(
         False, "Stay `undecided` until a larger loss is ruled out for every judged group."
     )
     metrics: tuple[str, ...] = setting(
-        (), "The metrics that decide, at the first `k`. Default `ndcg`."
+        (), "The metrics that decide, at the first `k`. Default: the primary one."
     )
 
     def __post_init__(self) -> None:
-        if self.baseline == self.candidate:
+        if not self.candidates or len(set(self.sides)) < len(self.sides):
             raise ValueError("`baseline` and `candidate` must be two models")
+
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        return (self.candidate,) if isinstance(self.candidate, str) else self.candidate
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        return (self.baseline, *self.candidates)

@@ -5,8 +5,8 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from recaudit.core.cause_names import CAUSES
 from recaudit.findings.report import Report
+from recaudit.findings.results import distinct
 from recaudit.render import theme, views
 from recaudit.render.chart import (
     GROUP,
@@ -30,7 +30,7 @@ def _rows(report: Report) -> pl.DataFrame:
 
 
 def _parts(base: alt.Chart, view: pl.DataFrame) -> Any:
-    marks = base.encode(y=alt.Y("cause:N", sort=list(CAUSES), title=None))
+    marks = base.encode(y=alt.Y("cause:N", sort=distinct(view["cause"]), title=None))
     axis = alt.Axis(title="Part of the gap", tickCount=3)
     layers = [
         marks.mark_bar(height=12, color=theme.BLUE, opacity=0.35).encode(
@@ -62,6 +62,10 @@ PARTS = Chart(
 SECTION = Section(
     "Why",
     """
+    {% if not report.has_lists %}
+    <p class="intro">Each gap is split into what comes from the mix of each column in a group's
+    rows, and the rest, which remains between rows that are alike in those columns.</p>
+    {% else %}
     <p class="intro">Each gap is split into the parts that go with what else is known of the users.
     Only the first is sure to be a cause; the others are associations.</p>
     <dl>
@@ -75,8 +79,9 @@ SECTION = Section(
       harder to serve, since the obvious items are used up.</dd>
       <dt>taste</dt><dd>How popular the items in a user's history are.</dd>
     </dl>
+    {% endif %}
     {{ figure("causes") }}
     """,
     (PARTS,),
-    applies=lambda report: report.has_lists and report.has("causes"),
+    applies=lambda report: report.has("causes"),
 )

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from recaudit.api import analyse
 from recaudit.core.table_names import DATA
-from recaudit.datasets.settings import OutcomeFile, UserFile
+from recaudit.datasets.settings import ItemFile, UserFile
 from recaudit.evidence import inputs
-from recaudit.evidence.outcomes import observe_outcomes
+from recaudit.evidence.outcomes import OutcomeSources, observe_outcomes
 from recaudit.evidence.setup import Setup
 from recaudit.groups.membership import UserSources
 from recaudit.groups.settings import GroupSettings
@@ -18,14 +18,14 @@ from recaudit.workflow.steps._results import write_results
 def run(
     *,
     setup: Setup,
-    table: OutcomeFile,
+    items: ItemFile | None,
     users: UserFile | None,
     groups: GroupSettings,
     sources: list[inputs.Counted],
     results: Path,
     accounting: Path,
 ) -> None:
-    observed, data = observe_outcomes(setup, table, None, UserSources(users), groups)
+    observed, data = observe_outcomes(OutcomeSources(setup, groups, UserSources(users), items))
     described = [inputs.of_file(source, content) for source in sources]
     write_results(results, analyse([observed], {DATA: data}, described))
     write(accounting, data)
