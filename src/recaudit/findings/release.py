@@ -118,8 +118,10 @@ def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
     if gaining := [group for group in dict.fromkeys(better) if group not in losing]:
         yield f"Measurably better off: {names_of(gaining, 4)}."
     lagging = [one for one in judged if one.details["lift"] == "worse" and one.verdict != "worse"]
+    lagging = [one for one in lagging if one.metric == overall[0].metric]
     if lagging and gating[0].basis != "shaped":
-        yield f"Gain less than other users: {several(list(map(_lift, lagging)), 3)}."
+        score = results.score(overall[0].metric)
+        yield f"Gain less {score} than other users: {several(list(map(_lift, lagging)), 3)}."
     if unsettled := {one.group for one in judged if one.details["loss"] == "unsettled"}:
         yield (
             f"For {count(len(unsettled), 'group')} in all, a loss of over {allowed} is neither "
