@@ -25,9 +25,9 @@ def shop():
     popular = np.log(world.train.mean(0) + 1e-3) + rng.gumbel(size=world.test.shape) / 3
     trial = replace(world, test=world.valid, valid=None)
     tops = [one.lists(popular + 2.5 * one.test) for one in (world, trial)]
-    evidence = world.evidence({"m": tops[0]})
-    holdout = evidence.holdouts[0]
-    return Material(holdout, evidence.items, [10]), *(
+    runs = world.runs({"m": tops[0]})
+    holdout = runs.replicates[0].holdout
+    return Material(holdout, runs.items, [10]), *(
         TopLists(top, holdout.items.names) for top in tops
     )
 

@@ -7,9 +7,11 @@ import pytest
 
 from recaudit.datasets.events import EventReader
 from recaudit.datasets.interactions import prepare
-from recaudit.datasets.outcomes import read_outcomes
-from recaudit.datasets.settings import Filters, InteractionsFile, OutcomeFile
+from recaudit.datasets.settings import Filters, InteractionsFile
 from recaudit.errors import InputError
+from recaudit.reading.reader import Reader
+from recaudit.reading.settings import TableFile
+from recaudit.reading.values import NumberColumn
 
 
 @pytest.fixture
@@ -142,5 +144,6 @@ def test_titles_with_commas_are_single_items(read):
 )
 def test_a_duration_is_its_seconds(column):
     frame = pa.table({"user_id": ["a", "b", "c"], "watched": column})
-    _, rows, _ = read_outcomes(OutcomeFile(path=Path("t"), measures=("watched",)), frame)
-    assert rows["watched"].to_list() == [90.5, 86400, -1]
+    reader = Reader(TableFile(path=Path("t")), [], frame=frame)
+    (block,) = reader.blocks({"watched": "watched"})
+    assert NumberColumn(reader, "watched").read(block, "a time").to_list() == [90.5, 86400, -1]

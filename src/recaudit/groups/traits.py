@@ -102,7 +102,7 @@ def trait_of(
         attribute.reader.finish()
     except InputError:
         return "has values that conflict or have two readings"
-    if found.dated and not edges:
+    if found.dated and not edges and found.grouping.known.any():
         assert found.grouping.numbers is not None
         seconds = found.grouping.numbers
         cuts = np.nanquantile(seconds, np.arange(1, _RANGES) / _RANGES).clip(0, 2.5e11)
