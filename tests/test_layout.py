@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parents[1] / "src" / "recaudit"
 STAGES = [
     *("errors", "core", "reading", "datasets", "groups", "ops", "models", "training", "metrics"),
     *("lists", "statistics", "evidence", "findings", "analyses", "api", "render", "config", "plan"),
-    *("notebook", "workflow", "terminal"),
+    *("notebook", "workflow", "guessing", "terminal"),
 ]
 TREES = {
     path.relative_to(PACKAGE): ast.parse(path.read_bytes())

@@ -1,0 +1,1 @@
+"""What `recaudit init` makes of files, from their names and values, as a commented config."""
