@@ -10,7 +10,8 @@ import sys
 import tempfile
 import time
 import warnings
-from dataclasses import fields, replace
+from contextlib import chdir
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -18,6 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 import torch
+from recbole_twins import recbole_defaults
 
 EVALUATION_BATCHES = (4096, 2**16, 2**22)  # RecBole's default, and two that suit other models
 
@@ -87,56 +89,43 @@ def recbole_setup(table, model, folder, device="cpu", **options):
     return config, loaders, get_trainer(config["MODEL_TYPE"], model)(config, network)
 
 
-def time_recbole(table, model, device, budget):
-    from contextlib import chdir
+def limited(loader, budget):
+    kind = type(loader)
+    members = {"__iter__": lambda self: budget.over(kind.__iter__(self), len(self))}
+    loader.__class__ = type("Limited", (kind,), members)
+    return loader
 
+
+def recbole_validation(config, valid, trainer, model, budget):
+    """A pass with the evaluation batch size that suits the model best."""
     from recbole.data.dataloader import FullSortEvalDataLoader
 
-    def limit(loader):
-        kind = type(loader)
-        limited = {"__iter__": lambda self: budget.over(kind.__iter__(self), len(self))}
-        loader.__class__ = type("Limited", (kind,), limited)
-        return loader
+    passes = []
+    pairwise_network = model in ("NeuMF", "NNCF")  # the largest batch would take them minutes
+    for size in EVALUATION_BATCHES[: 2 if pairwise_network else None]:
+        config["eval_batch_size"] = trainer.test_batch_size = size
+        if size > valid.dataset.item_num * valid.dataset.user_num * 16:
+            continue
+        loader = limited(FullSortEvalDataLoader(config, valid.dataset, valid._sampler), budget)
 
+        def validate(loader=loader):
+            for name in trainer.model.other_parameter() or {}:  # as a training step does
+                if name.startswith(("restore", "i_embedding")):
+                    setattr(trainer.model, name, None)
+            trainer.evaluate(loader, load_best_model=False)
+
+        passes.append(budget.time(validate))
+    return min(passes)
+
+
+def time_recbole(table, model, device, budget):
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         config, (train, valid, _), trainer = recbole_setup(table, model, Path(folder), device)
         trainer.eval_collector.data_collect(train)
-        limit(train)
+        limited(train, budget)
         training = budget.time(lambda: trainer._train_epoch(train, 0))
         budget.seconds /= 2
-        validations = []
-        items = valid.dataset.item_num
-        pairwise_network = model in ("NeuMF", "NNCF")  # the largest batch would take them minutes
-        for size in EVALUATION_BATCHES[: 2 if pairwise_network else None]:
-            config["eval_batch_size"] = trainer.test_batch_size = size
-            if size > items * valid.dataset.user_num * 16:
-                continue
-            loader = limit(FullSortEvalDataLoader(config, valid.dataset, valid._sampler))
-
-            def validate(loader=loader):
-                for name in trainer.model.other_parameter() or {}:  # as a training step does
-                    if name.startswith(("restore", "i_embedding")):
-                        setattr(trainer.model, name, None)
-                trainer.evaluate(loader, load_best_model=False)
-
-            validations.append(budget.time(validate))
-    return training, min(validations)
-
-
-def recbole_defaults(model):
-    """RecBole's defaults for `model`, as our settings."""
-    from importlib.util import find_spec
-
-    import yaml
-
-    from recaudit.models import registry
-
-    folder = Path(find_spec("recbole").origin).parent / "properties"
-    values = yaml.safe_load((folder / "model" / f"{model}.yaml").read_text())
-    values |= {"batch_size": 2048, "learning_rate": 0.001, "cor_sample_limit": 10**9}
-    kind = registry.load(model).Settings
-    casts = {field.name: type(field.default) for field in fields(kind)} | {"batch_size": int}
-    return kind(**{name: casts[name](value) for name, value in values.items() if name in casts})
+        return training, recbole_validation(config, valid, trainer, model, budget)
 
 
 def time_ours(table, model, device, budget):

@@ -19,6 +19,7 @@ from recaudit.errors import TrainingError
 from recaudit.models import registry
 from recaudit.models.base import NeuralRecommender
 from recaudit.models.interactions import Batch, Interactions
+from recaudit.models.slates import slates
 from recaudit.training.adam import Adam
 from recaudit.training.assessment import assess
 from recaudit.training.fitting import Trainer, final_task, validation_task
@@ -30,8 +31,8 @@ from recaudit.training.tensor_split import Split
 
 # Devices draw different random numbers, so the comparison switches off what draws any.
 NO_CHANCE = dict.fromkeys(
-    ["dropout", "dropout_prob", "message_dropout", "drop_ratio", "cor_weight"], 0.0
-)
+    ["dropout", "dropout_prob", "message_dropout", "drop_ratio", "cor_weight", "input_dropout"], 0.0
+) | {"ssl_sample": None}
 TOLERANCE = 1e-3
 
 
@@ -52,14 +53,16 @@ def outputs(kind, split, batch):
     """Scores, loss and gradients. Weights are drawn on the CPU, so one seed gives the same."""
     torch.manual_seed(0)
     device = split.train.device
-    model = kind(split.train, settings(kind, **NO_CHANCE)).to(device)
+    loss = "original" if isinstance(batch, Batch) else "softmax"
+    model = kind(split.train, settings(kind, loss=loss, **NO_CHANCE)).to(device)
     with torch.no_grad():
         found = [model.eval().scorer().block(split.train.history.all_rows())]
     if isinstance(model, NeuralRecommender):
         model.train().start_epoch()
-        loss = model.loss(Batch(*(column.to(device) for column in batch))).total()
-        loss.backward()
-        found += [loss, torch.cat([parameter.grad.flatten() for parameter in model.parameters()])]
+        total = model.loss(type(batch)(*(column.to(device) for column in batch))).total()
+        total.backward()
+        gradients = [one.grad.flatten() for one in model.parameters() if one.grad is not None]
+        found += [total, torch.cat(gradients)]
     return [value.detach().cpu() for value in found]
 
 
@@ -86,7 +89,7 @@ def replay_error(kind, train):
     """How far three epochs' losses move when the steps are recorded."""
     losses = []
     for recorded in (True, False):
-        regime, optimiser = prepared(kind, train, batch_size=1000, **NO_CHANCE)
+        regime, optimiser = prepared(kind, train, batch_size=1000, loss="original", **NO_CHANCE)
         regime.replay = regime.replay if recorded else None
         losses.append([run_epoch(regime, optimiser) for _ in range(3)])
     return float(np.abs(np.divide(*losses) - 1).max())
@@ -120,12 +123,17 @@ def main():
     here, there = Split.from_table(crowds()), Split.from_table(crowds(), device)
     users = here.train.users[::7].clone()
     batch = Batch(users, here.train.items[::7].clone(), here.train.sample_absent(users))
+    slate = next(slates(here.train, here.train.users, here.train.items, 2000, 64, torch.zeros(400)))
     large, failed = lastfm_sized(device), []
     print(torch.cuda.get_device_name(), torch.__version__, f"{len(large):,} rows at scale")
     print("| model | error | waits | replay's error | GB at scale | s at scale |")
     for name in sys.argv[1:] or [name for name, one in registry.BUILT_IN.items() if one.neural]:
         kind = registry.load(name)
-        pairs = zip(outputs(kind, there, batch), outputs(kind, here, batch), strict=True)
+        pairs = [
+            pair
+            for one in (batch, slate)
+            for pair in zip(outputs(kind, there, one), outputs(kind, here, one), strict=True)
+        ]
         error = max(float((got - right).abs().max() / right.abs().max()) for got, right in pairs)
         trainer = Trainer(kind, settings(kind, epochs=8, learning_rate=0.01), 1)
         fitted = trainer.fit(task := validation_task(there, None, 1))

@@ -58,6 +58,7 @@ def similaripy_job(_):
 
 def recaudit_job(model):
     import torch
+    from recbole_twins import recbole_defaults
 
     from recaudit.models import registry
     from recaudit.training.adam import Adam
@@ -73,9 +74,9 @@ def recaudit_job(model):
     def fit(table):
         split = Split.from_table(table)
         if model == "ItemKNN":
-            network = kind(split.train, kind.Settings(k=NEIGHBOURS, shrink=0))
+            network = kind(split.train, kind.Settings(k=NEIGHBOURS, shrink=0, alpha=0.5))
         else:
-            network = kind(split.train, kind.Settings(batch_size=BATCH))
+            network = kind(split.train, recbole_defaults(model, batch_size=BATCH))
             regime, optimiser = Regime(network, split.train), Adam(network.parameters(), 0.01)
             for _ in range(EPOCHS):
                 run_epoch(regime, optimiser)

@@ -1,5 +1,6 @@
 """recaudit beside its peers. Each side runs in a process of its own, one after the other.
 
+    python benchmarks/speed.py accuracy SPLIT the time to reach RecBole's validation NDCG
     python benchmarks/speed.py epochs SPLIT   one epoch and its validation, against RecBole
     python benchmarks/speed.py peers SPLIT    fit and lists, against similaripy and LensKit
     python benchmarks/speed.py cores SPLIT    one training job on one core and on two
@@ -10,11 +11,13 @@ SPLIT is a file of a study, such as data/prepared/ml-100k/splits/seed-1.parquet.
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from recaudit.core.checksums import checksum
@@ -35,6 +38,38 @@ def side(script, *arguments, threads=1, python=sys.executable):
 
 def row(*cells):
     print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def kept(folder, split, name, work):
+    """RecBole's runs take hours, so each answer is kept, and used again for the same split."""
+    if folder is None:
+        return work()
+    folder.mkdir(parents=True, exist_ok=True)
+    answer = folder / f"{name}-{checksum(split)[:12]}.json"
+    if not answer.exists():
+        answer.write_text(json.dumps(work()))
+    return json.loads(answer.read_text())
+
+
+def accuracy(given):
+    row("model", "RecBole: NDCG, epoch", "its s", "our s", "ratio", "ours ends at: NDCG, s")
+    for model in given.models or ["ItemKNN", *TRAINED]:
+        options = given.split, model, given.budget
+        recbole = partial(side, "accuracy_sides.py", "recbole", *options)
+        theirs = kept(given.keep, given.split, f"accuracy-{model}-{given.budget:g}", recbole)
+        epoch, training, level = max(theirs["looks"], key=lambda look: look[2])
+        validation = math.ceil(epoch) * theirs["validation"]
+        looks = side("accuracy_sides.py", "recaudit", *options)["looks"]
+        ours = next((seconds for _, seconds, score in looks if score >= level), math.inf)
+        row(
+            model,
+            f"{level:.4f}, {epoch:.3g}{'' if theirs['stopped'] else ' ‡'}",
+            f"{training:.0f} + {validation:.0f}{' †' if theirs['extrapolated'] else ''}",
+            f"{ours:.2g}",
+            f"{(training + validation) / ours:.0f}",
+            f"{max(score for *_, score in looks):.4f}, {looks[-1][1]:.0f}",
+        )
+    print("Training + validation. † extrapolated from the first users. ‡ stopped by the budget.")
 
 
 def epochs(given):
@@ -97,12 +132,8 @@ def our_study(folder):
 
 
 def recbole_run(folder, keep, model, seed):
-    """RecBole's runs take hours, so each answer is kept, and used again for the same split."""
     split = folder / f"data/prepared/ml-100k/splits/seed-{seed}.parquet"
-    answer = keep / f"{model}-{seed}-{checksum(split)[:12]}.json"
-    if not answer.exists():
-        answer.write_text(json.dumps(side("recbole_run.py", split, model, seed)))
-    return json.loads(answer.read_text())
+    return kept(keep, split, f"{model}-{seed}", partial(side, "recbole_run.py", split, model, seed))
 
 
 def our_run(folder, model, seed):
@@ -142,13 +173,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=["epochs", "peers", "cores", "study"])
+    parser.add_argument("what", choices=["accuracy", "epochs", "peers", "cores", "study"])
     parser.add_argument("split", nargs="?", type=lambda text: Path(text).resolve())
     parser.add_argument("--models", nargs="+")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument(
-        "--budget", type=float, default=170, help="seconds before extrapolating a pass"
+        "--budget", type=float, default=300, help="seconds for RecBole's pass, or its training"
     )
     parser.add_argument(
         "--seeds", nargs="+", type=int, default=[1, 2, 3], help="RecBole's, in the study"

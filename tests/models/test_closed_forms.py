@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from recaudit.models import registry
+from recaudit.models import ease, registry
 from recaudit.models.interactions import Interactions
 from recaudit.ops import inverse
+from recaudit.training.mitigations.base import Groups
+from recaudit.training.mitigations.resample import Resample, user_weights
 
 _rng = np.random.default_rng(0)
 R = (_rng.random((120, 90)) < _rng.beta(2, 6, 90) + 0.05).astype(float)
@@ -56,11 +58,22 @@ def test_ials_solves_the_normal_equations_of_its_paper():
     assert items == pytest.approx(np.array(solved(R.T, users)), abs=0.01)
 
 
-def test_ease_across_several_tiles(monkeypatch):
+@pytest.mark.parametrize("strength", [0, 1], ids=["plain", "weighted"])
+@pytest.mark.parametrize("matrix", [R, R.T], ids=["over-items", "over-users"])
+def test_ease_across_several_tiles(monkeypatch, matrix, strength):
     monkeypatch.setattr(inverse, "_TILE", 32)
-    p = np.linalg.inv(R.T @ R + 3 * np.eye(90))
-    expected = R @ (np.eye(90) - p / p.diagonal())
-    assert scores(built("EASE", reg_weight=3.0)) == pytest.approx(expected, abs=1e-4)
+    monkeypatch.setattr(ease, "_CELLS_AT_ONCE", 5000)
+    train = Interactions.from_pairs(*torch.tensor(matrix).nonzero(as_tuple=True), *matrix.shape)
+    users = torch.arange(train.n_users)
+    groups = Groups((users % 4 == 0).long(), 2)
+    weights = user_weights(train, groups, strength).numpy()
+    p = np.linalg.inv(matrix.T * weights @ matrix + 3 * np.eye(train.n_items))
+    expected = matrix @ (np.eye(train.n_items) - p / p.diagonal())
+
+    model = built("EASE", Resample.closed_form_data(train, groups, strength), reg_weight=3.0)
+    assert model.scorer().block(users).numpy() == pytest.approx(expected, abs=1e-4)
+    model.for_users(train.where(train.users > 0))
+    assert model.scorer().block(users[1:]).numpy() == pytest.approx(expected[1:], abs=1e-4)
 
 
 @pytest.mark.parametrize("name", [name for name, one in registry.BUILT_IN.items() if one.folds_in])

@@ -1,4 +1,7 @@
-"""With the same weights and batch, our loss, gradients and scores equal RecBole's."""
+"""With the same weights and batch, our loss, gradients and scores equal RecBole's.
+
+Ours have the settings of studies/paper.yaml, and RecBole's have its defaults.
+"""
 
 import random
 import sys
@@ -6,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from recbole_twins import copy_weights, recbole_defaults, translate
 
 from recaudit.models import registry
 from recaudit.models.interactions import Batch, Interactions
@@ -47,74 +51,12 @@ def twins(folder, monkeypatch):
         theirs = get_model(name)(config, dataset)
         pairs = dataset.inter_feat["user_id"], dataset.inter_feat["item_id"]
         train = Interactions.from_pairs(*pairs, dataset.user_num, dataset.item_num)
-        model_class = registry.load(name)
-        return model_class(train, model_class.Settings(**settings)), theirs, train
+        return registry.load(name)(train, recbole_defaults(name, **settings)), theirs, train
 
     return build
 
 
-def mlp(ours, theirs, count):
-    """RecBole's layers are dropout, affine, ReLU in one sequence."""
-    return {
-        f"{ours}.layers.{n}.{part}": f"{theirs}.mlp_layers.{3 * n + 1}.{part}"
-        for n in range(count)
-        for part in ("weight", "bias")
-    }
-
-
-def translate(name, t):
-    """RecBole's tensors (weights or gradients, by name) under our names and in our layouts."""
-
-    def stacked(user, item):
-        return torch.cat([t[f"{user}.weight"], t[f"{item}.weight"]])
-
-    def renamed(names):
-        return {ours: t[theirs] for ours, theirs in names.items()}
-
-    def with_none_row(table):  # RecBole's "no neighbour" is row 0, and ours is an extra last row
-        return torch.cat([torch.zeros_like(table[:1]), table[1:], table[:1]])
-
-    if name == "NeuMF":
-        return renamed(mlp("mlp", "mlp_layers", 2)) | {
-            **{
-                n: t[f"{n}_embedding.weight"]
-                for n in ("user_mf", "item_mf", "user_mlp", "item_mlp")
-            },
-            "output.weight": t["predict_layer.weight"],
-            "output.bias": t["predict_layer.bias"],
-        }
-    if name == "DMF":
-        out = {}
-        for side in ("user", "item"):
-            out |= renamed(mlp(f"{side}_tower.mlp", f"{side}_fc_layers", 2))
-            out[f"{side}_tower.projection"] = t[f"{side}_linear.weight"].T
-        return out
-    if name == "NNCF":
-        out = renamed(mlp("mlp", "mlp_layers", 4))
-        # RecBole flattens a tower's output filter by filter, and we window by window.
-        ids, towers = out["mlp.layers.0.weight"].tensor_split([64], dim=1)
-        out["mlp.layers.0.weight"] = torch.cat([ids, towers.view(-1, 2, 128, 3).mT.flatten(1)], 1)
-        for part in ("weight", "bias"):
-            out[f"output.{part}"] = t[f"out_layer.{part}"]
-        for side in ("user", "item"):
-            out[f"{side}_embeddings"] = t[f"{side}_embedding.weight"]
-            out[f"{side}_tower.embeddings"] = with_none_row(t[f"{side}_neigh_embedding.weight"])
-            out |= {
-                f"{side}_tower.filters.{p}": t[f"{side}_conv.0.{p}"] for p in ("weight", "bias")
-            }
-        return out
-    out = {"embeddings": stacked("user_embedding", "item_embedding")}
-    for n in range(3 if name == "NGCF" else 0):
-        maps = [f"GNNlayers.{n}.linear", f"GNNlayers.{n}.interActTransform"]
-        out[f"layers.{n}.weight"] = torch.cat([t[f"{m}.weight"] for m in maps], 1)
-        out[f"layers.{n}.biases"] = torch.stack([t[f"{m}.bias"] for m in maps])
-    return out
-
-
 def share_random_state(name, ours, theirs):
-    if name == "NNCF":
-        for tower, drawn in (ours.user_tower, theirs.u_neigh), (ours.item_tower, theirs.i_neigh):
-            tower.neighbours = drawn.where(drawn > 0, len(tower.embeddings) - 1)
     if name == "SGL":
         views = [
             view if isinstance(view, list) else [view] * 3
@@ -172,11 +114,11 @@ def assert_agree(ours, theirs, what, tolerance=1e-4):
     [
         ("NeuMF", {"dropout_prob": 0.0}),
         ("DMF", {}),
-        ("NNCF", {"dropout": 0.0, "num_conv_kernel": 128, "mlp_hidden_size": [128, 64, 32, 16]}),
-        ("LightGCN", {"reg_weight": 0.5, "require_pow": False}),
+        ("NNCF", {"dropout": 0.0}),
+        ("LightGCN", {"reg_weight": 0.5}),
         ("LightGCN", {"reg_weight": 0.5, "require_pow": True, "n_layers": 3}),
         ("NGCF", {"reg_weight": 0.5, "message_dropout": 0.0}),
-        ("SGL", {"reg_weight": 50.0, "ssl_weight": 0.05, "ssl_tau": 0.5}),
+        ("SGL", {"reg_weight": 50.0}),
         ("SGL", {"type": "RW", "ssl_weight": 0.1, "ssl_tau": 0.2}),
         ("DGCF", {"reg_weight": 0.5, "cor_weight": 0.1}),
         ("DGCF", {"n_layers": 2, "n_iterations": 3}),
@@ -189,7 +131,7 @@ def test_loss_gradients_and_scores(twins, monkeypatch, name, settings, kernels):
     with torch.no_grad():  # initial weights are too small to exercise the non-linear parts
         for parameter in theirs.parameters():
             parameter.normal_(std=0.5 if name == "DGCF" else 0.12)
-    ours.load_state_dict(translate(name, dict(theirs.named_parameters())))
+    copy_weights(name, theirs, ours)
     theirs.train()
     share_random_state(name, ours, theirs)
     rows = torch.randint(len(train), (128,))
@@ -211,7 +153,7 @@ def test_loss_gradients_and_scores(twins, monkeypatch, name, settings, kernels):
 
 
 @pytest.mark.parametrize(
-    ("name", "settings"), [("ItemKNN", {"k": 90, "shrink": 0.0}), ("EASE", {"reg_weight": 20.0})]
+    ("name", "settings"), [("ItemKNN", {"k": 90}), ("EASE", {"reg_weight": 20.0})]
 )
 def test_closed_form_scores(twins, name, settings):
     ours, theirs, train = twins(name, **settings)

@@ -5,6 +5,7 @@ import torch
 
 from recaudit.models import registry
 from recaudit.models.interactions import Batch, Interactions
+from recaudit.models.slates import slates
 from recaudit.ops import reach
 
 
@@ -15,10 +16,12 @@ from recaudit.ops import reach
         ("LightGCN", {"n_layers": 4}),
         ("LightGCN", {"n_layers": 0}),
         ("NGCF", {"message_dropout": 0.0, "node_dropout": 0.3, "hidden_size_list": (64,) * 4}),
-        ("SGL", {"type": "RW", "n_layers": 4}),
+        ("SGL", {"type": "RW", "n_layers": 4, "ssl_sample": None}),
+        ("SGL", {"n_layers": 3, "ssl_sample": 8}),
     ],
 )
-def test_the_loss_and_gradients_equal_the_whole_graphs(monkeypatch, name, settings, share):
+@pytest.mark.parametrize("softmax", [False, True])
+def test_the_loss_and_gradients_equal_the_whole_graphs(monkeypatch, name, settings, share, softmax):
     torch.manual_seed(0)
     train = Interactions.from_pairs(
         torch.randint(400, (1200,)), torch.randint(600, (1200,)), 400, 600
@@ -28,6 +31,8 @@ def test_the_loss_and_gradients_equal_the_whole_graphs(monkeypatch, name, settin
     model.start_epoch()
     rows = torch.randint(len(train), (16,))
     batch = Batch(train.users[rows], train.items[rows], train.sample_absent(train.users[rows]))
+    if softmax:
+        batch = next(slates(train, train.users, train.items, 16, 8, model.log_prior))
 
     results = []
     for worthwhile in (0, share):
@@ -36,5 +41,5 @@ def test_the_loss_and_gradients_equal_the_whole_graphs(monkeypatch, name, settin
         torch.manual_seed(1)
         loss = model.loss(batch)
         gradients = torch.autograd.grad(loss.total(), list(model.parameters()))
-        results.append((loss.total(), loss.user_vectors(5), *gradients))
+        results.append((loss.total(), loss.user_vectors(slice(5)), *gradients))
     torch.testing.assert_close(*results, rtol=1e-4, atol=1e-5)

@@ -69,8 +69,14 @@ def test_a_pair_network_whose_units_are_often_off(sizes, factors):
     for layer in mlp.layers[1:]:
         hidden = layer(hidden).relu()
     expected = hidden @ last + bias
+    expected += p @ q.T
 
-    network = PairNetwork(users, items, mlp, last, bias, (p, q, weight) if factors else None)
+    layers = [(layer.weight, layer.bias) for layer in mlp.layers[1:]]
+    factored = ((p, q, weight), (p, q)) if factors else ()
+    network = PairNetwork(users, items, layers, (last, bias), *factored)
     torch.testing.assert_close(network.block(torch.tensor([5, 0, 6])), expected[[5, 0, 6]])
     pairs = torch.cartesian_prod(torch.arange(7), torch.arange(150))
     torch.testing.assert_close(network.pairs(*pairs.T), expected.flatten())
+    rows, columns = torch.randint(7, (3, 4)), torch.randint(150, (3, 20))
+    grid = expected[rows[:, :, None], columns[:, None]]
+    torch.testing.assert_close(network.grid(rows, columns), grid)

@@ -81,7 +81,7 @@ def test_item_knn_on_a_long_tail(monkeypatch):
     monkeypatch.setattr(sparse_product, "_CACHED_ENTRIES", 5000)
     seen = torch.rand(300, 800) < torch.rand(300, 1) ** 4 * 3 / torch.randperm(800).add(3) ** 0.7
     train, matrix = interactions(seen), seen.float()
-    model = ItemKNN(train, ItemKNN.Settings(k=5, shrink=0.5))
+    model = ItemKNN(train, ItemKNN.Settings(k=5, shrink=0.5, alpha=0.5))
 
     norms = matrix.sum(0).sqrt()
     cosines = (matrix.T @ matrix / (torch.outer(norms, norms) + (0.5 + 1e-6))).fill_diagonal_(0)

@@ -20,7 +20,7 @@ from recaudit.models.interactions import Interactions
 from recaudit.models.lightgcn import LightGCN
 from recaudit.models.ngcf import NGCF
 from recaudit.models.settings import Training
-from recaudit.training import adam
+from recaudit.training import adam, task
 from recaudit.training.adam import Adam
 from recaudit.training.assessment import paired_p_value
 from recaudit.training.checkpoint import Checkpoint
@@ -62,10 +62,11 @@ def test_the_stopping_rule(curve, min_epochs, stops):
 
 
 def test_the_best_epoch_is_the_one_kept(crowds):
-    run = train(LightGCN, LightGCN.Settings(patience=5), crowds, 1)
+    run = train(LightGCN, LightGCN.Settings(patience=5, validate_every=2), crowds, 1)
     assert run.health.stopped == "patience"
-    assert run.health.best_epoch == len(run.history) - 5
-    assert run.validation.ndcg(run.model).mean() == max(e.valid_ndcg for e in run.history)
+    assert run.health.best_epoch == len(run.history) - 6
+    assert [one.valid_ndcg is None for one in run.history[:4]] == [True, False, True, False]
+    assert run.validation.ndcg(run.model).mean() == max(e.valid_ndcg for e in run.history[1::2])
     assert train(LightGCN, LightGCN.Settings(epochs=2), crowds, 1).health.still_improving
 
 
@@ -78,12 +79,41 @@ def test_averaging_blends_the_epochs_and_leaves_training_alone(crowds, monkeypat
             return torch.ones(1)
 
         monkeypatch.setattr(Task, "ndcg", record)
-        train(LightGCN, LightGCN.Settings(epochs=3, averaging=averaging), crowds, 1)
+        settings = LightGCN.Settings(epochs=3, averaging=averaging, validate_every=1)
+        train(LightGCN, settings, crowds, 1)
         return seen[:3]
 
     first, second, third = validated_weights(0.0)
     expected = 0.75 * (0.75 * first + 0.25 * second) + 0.25 * third
     torch.testing.assert_close(validated_weights(0.75)[2], expected)
+
+
+def test_stopping_looks_at_a_fixed_sample_and_health_at_everyone(crowds, monkeypatch):
+    monkeypatch.setattr(task, "_SAMPLE_CELLS", 0)
+    monkeypatch.setattr(task, "_LEAST_SAMPLE", 20)
+    looked_at, ndcg = [], Task.ndcg
+    monkeypatch.setattr(Task, "ndcg", lambda *a: looked_at.append(a[0].judged_users) or ndcg(*a))
+    train(LightGCN, LightGCN.Settings(epochs=2, validate_every=1), crowds, 1)
+    assert list(map(len, looked_at)) == [20, 20, 60, 60]
+    assert torch.equal(*looked_at[:2])
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "recorded"),
+    [
+        ("ItemKNN", {"k": 7}, {"k": 7, "shrink": 10, "alpha": 0.25}),
+        ("EASE", {}, {"reg_weight": 100}),
+        ("LightGCN", {"epochs": 1}, {"temperature": pytest.approx(0.3125, abs=0.001)}),
+        ("LightGCN", {"epochs": 1, "loss": "original"}, {"temperature": None}),
+    ],
+)
+def test_the_record_has_the_settings_that_the_data_chose(
+    tmp_path, tastes, model, settings, recorded
+):
+    given = arguments(tmp_path, tastes, model=model, settings=settings)
+    step.run(**given)
+    stored = json.loads(given["record"].read_text())["settings"]
+    assert {key: stored[key] for key in recorded} == recorded
 
 
 def test_a_split_without_validation_rows(crowds):
@@ -101,8 +131,8 @@ def test_a_user_with_every_item_does_not_stall_training(crowds):
 
 
 def test_a_model_that_cannot_fit_is_refused_with_its_need(crowds):
-    wide = replace(crowds, train=replace(crowds.train, n_items=160_000))
-    with pytest.raises(TrainingError, match=r"need 102\.4 GB .* 160,000 items"):
+    wide = replace(crowds, train=replace(crowds.train, n_users=160_000, n_items=900_000))
+    with pytest.raises(TrainingError, match=r"need 102\.4 GB .* 160,000 users"):
         train(EASE, EASE.Settings(), wide, 1, memory_limit=12 * 10**9)
 
 
@@ -236,7 +266,8 @@ def test_the_step_writes_lists_history_and_record(tmp_path, tastes):
 
 
 def test_a_diverging_run_fails_by_name(tmp_path, tastes):
-    given = arguments(tmp_path, tastes, model="LightGCN", settings={"learning_rate": 1e30})
+    settings = {"learning_rate": 1e30, "loss": "original"}
+    given = arguments(tmp_path, tastes, model="LightGCN", settings=settings)
     with pytest.raises(TrainingError, match=r"toy: LightGCN failed: the loss is (nan|inf)"):
         step.run(**given)
     assert not given["recommendations"].exists()

@@ -17,15 +17,18 @@ def test_needs_grow_with_the_input_and_double_on_retry(tmp_path):
 
 
 def test_training_needs_follow_the_model_and_the_split(tmp_path):
-    def ask(resource, model, items):
+    def ask(resource, model, items, users=10**9):
         split = tmp_path / "split.parquet"
-        pl.DataFrame({"item_id": pl.int_range(items, eager=True)}).write_parquet(split)
+        ids = pl.int_range(items, eager=True)
+        pl.DataFrame({"user_id": ids % users, "item_id": ids}).write_parquet(split)
         amount = training_needs(registry.entry, base_mb=lambda: 1000)[resource]
         return amount(model, SimpleNamespace(split=str(split)), 1)
 
     assert ask("mem_mb", "SGL", 100) < ask("mem_mb", "SGL", 500_000)
     assert ask("runtime", "Pop", 500_000) < ask("runtime", "SGL", 500_000)
     assert ask("mem_mb", "EASE", 30_000) > 4 * 30_000**2 / 1e6 > ask("mem_mb", "Pop", 30_000)
+    assert ask("mem_mb", "EASE", 30_000, users=100) < 1100
+    assert ask("mem_mb", "recbole:EASE", 30_000, users=100) > 24 * 30_000**2 / 1e6
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,10 @@ def test_a_run_of_results_format_2_is_kept_or_else_moved_aside(empty):
         ({"k": 1}, None, "old", {}, {"k": 1}, True),
         ({"k": 1}, {}, "old", {}, {"k": 2}, False),
         ({"shrink": 0.0}, None, "old", {}, None, False),
+        ({"shrink": 30.0, "alpha": 0.5}, None, "old", {}, None, True),  # that format's defaults
+        ({"shrink": 10.0, "alpha": 0.25}, None, "old", {}, None, True),  # today's, for this data
+        ({"shrink": 30.0, "alpha": 0.25}, None, "old", {}, None, False),
+        ({"shrink": 0.0}, "format 1", "old", {"alpha": 0.5}, None, True),  # before it was a setting
         ({"shrink": 0.0}, "format 1", "old", {}, None, True),
     ],
 )

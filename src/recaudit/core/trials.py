@@ -43,7 +43,26 @@ def winner(trials: list[Trial]) -> Trial:
 
 
 def grid_size(space: Space) -> float:
-    return math.prod(len(one) if isinstance(one, list) else math.inf for one in space.values())
+    """How many distinct settings it holds."""
+
+    def count(values: Any) -> float:
+        if isinstance(values, list):
+            return len(values)
+        return values["high"] - values["low"] + 1 if isinstance(values["low"], int) else math.inf
+
+    return math.prod(map(count, space.values()))
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """A search's jobs take turns in `count` lanes. A job knows its own lane's earlier trials, but
+    not the latest of the other lanes, which run at the same time."""
+
+    count: int = 1
+    trials_in_a_job: int = 1
+
+    def of(self, number: int) -> int:
+        return number // self.trials_in_a_job % self.count
 
 
 def at_edge(settings: dict[str, Any], space: Space) -> list[str]:

@@ -1,6 +1,7 @@
 """What a model must provide."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import torch
@@ -50,7 +51,7 @@ class Loss(NamedTuple):
 
     ranking: Tensor  # one value for each row of the batch
     penalty: Tensor | float = 0.0
-    user_vectors: Callable[[int], Tensor] | None = None  # of the batch's first so many rows
+    user_vectors: Callable[[slice], Tensor] | None = None  # of these rows of the batch
 
     def total(self) -> Tensor:
         return self.ranking.mean() + self.penalty
@@ -61,11 +62,18 @@ class Recommender(nn.Module):
 
     Settings: ClassVar[type[Any]] = Strict
     SEARCH: ClassVar[Mapping[str, Any]] = {}  # what `search: true` tries, written as in a config
+    FROM_DATA: ClassVar[Mapping[str, Callable[[Interactions], Any]]] = {}  # for settings left unset
 
     def __init__(self, train: Interactions, settings: Any) -> None:
         super().__init__()
         self.n_users, self.n_items = train.n_users, train.n_items
-        self.settings = settings
+        self.settings = self.completed(settings, train)
+
+    @classmethod
+    def completed(cls, settings: Any, train: Interactions) -> Any:
+        """`settings`, with a value for each unset one that follows the data."""
+        unset = [name for name in cls.FROM_DATA if getattr(settings, name) is None]
+        return replace(settings, **{name: cls.FROM_DATA[name](train) for name in unset})
 
     @classmethod
     def memory_needed(cls, train: Interactions, settings: Any) -> int:

@@ -6,37 +6,37 @@ import torch
 from torch import Tensor, nn
 
 from recaudit.models.base import Loss
-from recaudit.models.graph_base import GraphRecommender, bpr
+from recaudit.models.graph_base import GraphRecommender
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Training, between, setting, tuned
+from recaudit.models.settings import TEMPERATURES, BuiltInTraining, between, setting, tuned
+from recaudit.models.slates import Slate
 from recaudit.ops.lookup import rows
 from recaudit.ops.rowwise import normalise
 
 
 class DGCF(GraphRecommender):
     @dataclass(frozen=True)
-    class Settings(Training):
+    class Settings(BuiltInTraining):
         embedding_size: int = setting(64, "Width of the embeddings.", ge=1, le=1024)
         n_factors: int = setting(4, "Intents, which share the width equally.", ge=1)
         n_iterations: int = setting(2, "Routing iterations in each layer.", ge=1)
         n_layers: int = setting(1, "Propagation layers.", ge=1)
-        reg_weight: float = setting(1e-3, "Weight of the embedding regulariser.", ge=0)
+        reg_weight: float = setting(0.0, "Weight of the embedding regulariser.", ge=0)
         cor_weight: float = setting(0.01, "Weight of the correlation between intents.", ge=0)
         cor_sample_limit: int = setting(
             64, "Most users, and most items, sampled for that correlation in a step.", ge=2
         )
-        batch_size: int | None = tuned("batch_size", None)
-        learning_rate: float = tuned("learning_rate", 0.01)
+        learning_rate: float = tuned("learning_rate", 0.02)
 
         def __post_init__(self) -> None:
             if self.embedding_size % self.n_factors:
                 raise ValueError("embedding_size must be a multiple of n_factors")
 
     SEARCH = {
+        "temperature": TEMPERATURES,
         "n_layers": [1, 2],
-        "reg_weight": between(1e-4, 1),
-        "learning_rate": between(0.003, 0.06),
-        "averaging": [0, 0.8],
+        "learning_rate": between(0.005, 0.06),
+        "averaging": [0.7, 0.85],
     }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
@@ -88,14 +88,14 @@ class DGCF(GraphRecommender):
         )
         return torch.cat([users, items + self.n_users])
 
-    def loss(self, batch: Batch) -> Loss:
+    def loss(self, batch: Batch | Slate) -> Loss:
         final, at, settings = self(), self.node_rows(batch), self.settings
-        penalty = self.regulariser(self.embeddings, at)
+        penalty = self.regulariser(batch)
         if settings.n_factors > 1 and settings.cor_weight:
             sample = rows(final, self.correlation_sample())
             intents = sample.unflatten(1, (settings.n_factors, -1)).transpose(0, 1)
             penalty = penalty + settings.cor_weight * _distance_correlation(intents)
-        return bpr(final, at, penalty)
+        return self.ranking_loss([final], at, penalty)
 
 
 def _distance_correlation(intents: Tensor) -> Tensor:

@@ -1,9 +1,11 @@
 """ItemKNN: Deshpande and Karypis, "Item-based Top-N Recommendation Algorithms", TOIS 2004."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from torch import Tensor
 
+from recaudit.models.defaults import by_profile
 from recaudit.models.interactions import Interactions
 from recaudit.models.neighbourhood import NeighbourRecommender
 from recaudit.models.settings import Strict, between, setting
@@ -13,23 +15,35 @@ from recaudit.ops.sparse import Sparse
 class ItemKNN(NeighbourRecommender):
     @dataclass(frozen=True)
     class Settings(Strict):
-        k: int = setting(100, "Neighbours kept for each item.", ge=1)
-        shrink: float = setting(30.0, "Added to the cosine's denominator.", ge=0)
-        alpha: float = setting(
-            0.5,
-            "Power of the candidate's popularity there; the neighbour's has the rest.",
+        k: int | None = setting(
+            None, "Neighbours kept for each item. Unset follows the data.", ge=1
+        )
+        shrink: float | None = setting(
+            None, "Added to the cosine's denominator. Unset follows the data.", ge=0
+        )
+        alpha: float | None = setting(
+            None,
+            "Power of the candidate's popularity there; the neighbour's has the rest. "
+            "Unset follows the data.",
             ge=0,
             le=1,
         )
 
+    # Short profiles share few items, so a score must lean on popularity.
+    FROM_DATA = {
+        "k": by_profile(100, short=300),
+        "shrink": by_profile(10.0, short=100.0),
+        "alpha": by_profile(0.25, short=0.0),
+    }
     SEARCH = {
         "k": between(10, 1000),
         "shrink": [0, 3, 10, 30, 100, 300, 1000],
         "alpha": between(0, 1, log=False),
     }
 
-    def __init__(self, train: Interactions, settings: Settings) -> None:
+    def __init__(self, train: Interactions, settings: Any) -> None:
         super().__init__(train, settings)
+        settings = self.settings
         own, other = (train.popularity**power for power in (settings.alpha, 1 - settings.alpha))
 
         def cosines(rows: Tensor, shared: Sparse) -> Tensor:

@@ -5,28 +5,28 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from recaudit.models.base import Loss
-from recaudit.models.graph_base import GraphRecommender, bpr
+from recaudit.models.graph_base import GraphRecommender
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Training, between, setting, tuned
+from recaudit.models.settings import TEMPERATURES, BuiltInTraining, between, setting, tuned
+from recaudit.models.slates import Slate
 from recaudit.ops.graph import layer_mean
 
 
 class LightGCN(GraphRecommender):
     @dataclass(frozen=True)
-    class Settings(Training):
+    class Settings(BuiltInTraining):
         embedding_size: int = setting(64, "Width of the embeddings.", ge=1, le=1024)
         n_layers: int = setting(2, "Propagation layers.", ge=0)
-        reg_weight: float = setting(1e-3, "Weight of the embedding regulariser.", ge=0)
+        reg_weight: float = setting(0.0, "Weight of the embedding regulariser.", ge=0)
         require_pow: bool = setting(True, "Square the regulariser's norms.")
-        batch_size: int | None = tuned("batch_size", None)
         learning_rate: float = tuned("learning_rate", 0.02)
-        patience: int = tuned("patience", 30)
 
     SEARCH = {
+        "temperature": TEMPERATURES,
         "n_layers": [1, 2, 3, 4],
-        "reg_weight": between(1e-5, 0.03),
+        "reg_weight": [0, 0.001, 0.01, 0.1],
         "learning_rate": between(0.005, 0.06),
-        "averaging": [0, 0.8, 0.9],
+        "averaging": [0.7, 0.85],
     }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
@@ -36,9 +36,7 @@ class LightGCN(GraphRecommender):
         """E = (E⁰ + ÂE⁰ + ... + Â^L E⁰) / (L + 1)"""
         return layer_mean([self.graph] * self.settings.n_layers, self.embeddings, nodes)
 
-    def loss(self, batch: Batch) -> Loss:
-        penalty = self.regulariser(
-            self.embeddings, self.node_rows(batch), self.settings.require_pow
-        )
+    def loss(self, batch: Batch | Slate) -> Loss:
+        penalty = self.regulariser(batch, self.settings.require_pow)
         nodes, at = self.focus(batch)
-        return bpr(self(nodes), at, penalty)
+        return self.ranking_loss([self(nodes)], at, penalty)

@@ -5,35 +5,33 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from recaudit.models.base import Loss, NeuralRecommender, Scorer, binary_cross_entropy, small_normal
+from recaudit.models.base import Loss, binary_cross_entropy, small_normal
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Sizes, Training, between, setting, tuned
-from recaudit.ops.dense import product
+from recaudit.models.pair_base import PairRecommender
+from recaudit.models.settings import TEMPERATURES, BuiltInTraining, Sizes, between, setting, tuned
+from recaudit.models.slates import Slate
+from recaudit.ops.dense import linear
+from recaudit.ops.dropout import dropout
 from recaudit.ops.lookup import row_products, rows
 from recaudit.ops.mlp import MLP, Picked
-from recaudit.ops.pair_network import PAIR_COST, PairNetwork
+from recaudit.ops.pair_network import PairNetwork
 
 
-class NeuMF(NeuralRecommender):
-    pointwise = True
-
+class NeuMF(PairRecommender):
     @dataclass(frozen=True)
-    class Settings(Training):
+    class Settings(BuiltInTraining):
         mf_embedding_size: int = setting(64, "Width of the product branch.", ge=1, le=1024)
-        mlp_embedding_size: int = setting(64, "Width of the MLP's embeddings.", ge=1, le=1024)
-        mlp_hidden_size: Sizes = setting((128, 64), "The MLP's layers.", min_length=1)
-        dropout_prob: float = setting(0.1, "Dropout before each MLP layer.", ge=0, lt=1)
-        batch_size: int | None = tuned("batch_size", None)
-        batches_per_epoch: int = tuned("batches_per_epoch", 40)
-        learning_rate: float = tuned("learning_rate", 0.002)
-        averaging: float = tuned("averaging", 0.8)
-        patience: int = tuned("patience", 8)
+        mlp_embedding_size: int = setting(16, "Width of the MLP's embeddings.", ge=1, le=1024)
+        mlp_hidden_size: Sizes = setting((16, 8), "The MLP's layers.", min_length=1)
+        dropout_prob: float = setting(0.5, "Dropout in the MLP.", ge=0, lt=1)
+        learning_rate: float = tuned("learning_rate", 0.005)
+        validate_every: int = tuned("validate_every", 5)
+        patience: int = tuned("patience", 10)
 
     SEARCH = {
-        "dropout_prob": [0, 0.1, 0.3, 0.5],
-        "learning_rate": between(0.0005, 0.03),
-        "batches_per_epoch": [5, 10, 20, 40],
-        "patience": [8, 25],
+        "temperature": TEMPERATURES,
+        "dropout_prob": [0.1, 0.3, 0.5],
+        "learning_rate": between(0.001, 0.02),
     }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
@@ -49,29 +47,37 @@ class NeuMF(NeuralRecommender):
     def _output_weights(self) -> tuple[Tensor, ...]:
         return self.output.weight[0].tensor_split([self.settings.mf_embedding_size])
 
-    def loss(self, batch: Batch) -> Loss:
+    def loss(self, batch: Batch | Slate) -> Loss:
+        if isinstance(batch, Slate):
+            ranking = self.softmax_losses(batch)
+        else:
+            ranking = binary_cross_entropy(self(*batch.pairs()))
+
+        def user_vectors(part: slice) -> Tensor:
+            tables = self.user_mf, self.user_mlp
+            return torch.cat([rows(table, batch.users[part]) for table in tables], 1)
+
+        return Loss(ranking, user_vectors=user_vectors)
+
+    def forward(self, users: Tensor, items: Tensor) -> Tensor:
         """logit = wᵀ [p_u ⊙ q_i ; MLP([p'_u ; q'_i])] + b"""
-        users, items = batch.pairs()
         mf_weight, mlp_weight = self._output_weights()
         crossed = row_products(self.user_mf, users, self.item_mf, items)
         deep = self.mlp(Picked(self.user_mlp, users), Picked(self.item_mlp, items))
-        logits = crossed @ mf_weight + deep @ mlp_weight + self.output.bias
-        tables = self.user_mf, self.user_mlp
-        return Loss(
-            binary_cross_entropy(logits),
-            user_vectors=lambda count: torch.cat([rows(t, users[:count]) for t in tables], 1),
-        )
+        return crossed @ mf_weight + deep @ mlp_weight + self.output.bias
 
-    def scorer(self) -> Scorer:
+    def network(self, users: Tensor, items: Tensor) -> PairNetwork:
+        """The first layer is a sum of a user's half and an item's half."""
         mf_weight, mlp_weight = self._output_weights()
-        p, q = self.user_mf * mf_weight, self.item_mf
-        # The first layer is a sum of a user's half and an item's half.
-        first = self.mlp.layers[0]
-        user, item = (half.contiguous() for half in first.weight.chunk(2, 1))
-        halves = product(self.user_mlp, user, first.bias), product(self.item_mlp, item)
-        deep = PairNetwork(*halves, self.mlp, mlp_weight, self.output.bias)
-        return Scorer(
-            block=lambda users: deep.block(users).add_(product(p[users], q)),
-            pairs=lambda users, items: deep.pairs(users, items) + (p[users] * q[items]).sum(1),
-            pair_cost=PAIR_COST,
+        first, rate = self.mlp.layers[0], self.settings.dropout_prob if self.training else 0.0
+        user_weight, item_weight = first.weight.chunk(2, 1)
+        p = self.embedded(self.user_mf, users)
+        if not self.settings.softmax:  # under which the product branch is a plain cosine
+            p = p * mf_weight
+        return PairNetwork(
+            linear(dropout(self.embedded(self.user_mlp, users), rate), user_weight, first.bias),
+            linear(dropout(self.embedded(self.item_mlp, items), rate), item_weight),
+            self.later_layers(),
+            (self.bounded(mlp_weight), self.output.bias),
+            direct=(p, self.embedded(self.item_mf, items)),
         )

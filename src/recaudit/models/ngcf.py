@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from recaudit.models.base import Loss
-from recaudit.models.graph_base import GraphRecommender, bpr
+from recaudit.models.graph_base import GraphRecommender
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Sizes, Training, between, setting, tuned
+from recaudit.models.settings import TEMPERATURES, BuiltInTraining, Sizes, between, setting, tuned
+from recaudit.models.slates import Slate
 from recaudit.ops.dense import linear
 from recaudit.ops.dropout import dropout
 from recaudit.ops.reach import hops, picked
@@ -31,21 +32,19 @@ class Layer(nn.Module):
 
 class NGCF(GraphRecommender):
     @dataclass(frozen=True)
-    class Settings(Training):
+    class Settings(BuiltInTraining):
         embedding_size: int = setting(64, "Width of the embeddings.", ge=1, le=1024)
-        hidden_size_list: Sizes = setting((64, 64, 64), "Width of each layer.", min_length=1)
+        hidden_size_list: Sizes = setting((64,), "Width of each layer.", min_length=1)
         node_dropout: float = setting(0.0, "Share of edges dropped in each step.", ge=0, lt=1)
         message_dropout: float = setting(0.1, "Dropout on each layer's output.", ge=0, lt=1)
-        reg_weight: float = setting(1e-5, "Weight of the embedding regulariser.", ge=0)
-        batch_size: int | None = tuned("batch_size", None)
-        batches_per_epoch: int = tuned("batches_per_epoch", 5)
-        learning_rate: float = tuned("learning_rate", 0.005)
+        reg_weight: float = setting(0.0, "Weight of the embedding regulariser.", ge=0)
+        learning_rate: float = tuned("learning_rate", 0.02)
 
     SEARCH = {
-        "message_dropout": [0, 0.1, 0.3, 0.5],
-        "reg_weight": between(1e-6, 0.1),
-        "learning_rate": between(0.001, 0.03),
-        "averaging": [0, 0.8],
+        "temperature": TEMPERATURES,
+        "hidden_size_list": [[64], [64, 64], [64, 64, 64]],
+        "message_dropout": [0, 0.1, 0.3],
+        "learning_rate": between(0.005, 0.06),
     }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
@@ -53,8 +52,11 @@ class NGCF(GraphRecommender):
         sizes = [settings.embedding_size, *settings.hidden_size_list]
         self.layers = nn.ModuleList(Layer(*pair) for pair in pairwise(sizes))
 
-    def forward(self, nodes: Tensor | None = None) -> Tensor:
+    def forward(self) -> Tensor:
         """[E⁰ ; E¹ ; ... ; E^L]"""
+        return torch.cat(self.layer_outputs(None), 1)
+
+    def layer_outputs(self, nodes: Tensor | None) -> list[Tensor]:
         graph, settings = self.graph, self.settings
         if self.training and settings.node_dropout:
             graph = graph.with_values(dropout(graph.values, settings.node_dropout))
@@ -64,9 +66,10 @@ class NGCF(GraphRecommender):
         for layer, hop in zip(self.layers, hops([graph] * len(self.layers), nodes), strict=True):
             latest = layer(picked(latest, hop.own), hop.graph @ latest, rate)
             outputs.append(picked(latest, hop.wanted))
-        return torch.cat(outputs, 1)
+        return outputs
 
-    def loss(self, batch: Batch) -> Loss:
+    def loss(self, batch: Batch | Slate) -> Loss:
         nodes, at = self.focus(batch)
-        final = self(nodes)
-        return bpr(final, at, self.regulariser(final, at))
+        # The penalty is on the final vectors, to whose squared length each layer adds 1.
+        penalty = self.regulariser(batch, added=len(self.layers))
+        return self.ranking_loss(self.layer_outputs(nodes), at, penalty)

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from recaudit.models.base import Loss, NeuralRecommender, Scorer, binary_cross_entropy, small_normal
+from recaudit.models.base import Loss, binary_cross_entropy, small_normal
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Sizes, Training, between, setting, tuned
+from recaudit.models.pair_base import PairRecommender
+from recaudit.models.settings import TEMPERATURES, BuiltInTraining, Sizes, between, setting, tuned
+from recaudit.models.slates import Slate
 from recaudit.ops.convolution import pooled_convolution
-from recaudit.ops.dense import product
+from recaudit.ops.dense import linear
+from recaudit.ops.dropout import dropout
 from recaudit.ops.lookup import distinct, row_products, rows
 from recaudit.ops.mlp import MLP, Picked
-from recaudit.ops.pair_network import PAIR_COST, PairNetwork
+from recaudit.ops.pair_network import PairNetwork
 from recaudit.ops.sparse import Sparse
 
 _NODES_AT_ONCE = 4096
@@ -46,32 +49,27 @@ class NeighbourTower(nn.Module):
         found, places = distinct(ids, len(self.neighbours))
         return Picked(self(found), places)
 
-    def projected(self, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-        """Every node's output times `weight`."""
-        ids = torch.arange(len(self.neighbours), device=weight.device)
-        out = weight.new_empty(len(ids), len(weight))
-        for part in ids.split(_NODES_AT_ONCE):
-            out[part] = product(self(part), weight, bias)
-        return out
+    def projected(
+        self, ids: Tensor, rate: float, weight: Tensor, bias: Tensor | None = None
+    ) -> Tensor:
+        """These nodes' outputs, after dropout, times `weight`."""
+        parts = [ids] if self.training else ids.split(_NODES_AT_ONCE)
+        return torch.cat([linear(dropout(self(part), rate), weight, bias) for part in parts])
 
 
-class NNCF(NeuralRecommender):
-    pointwise = True
-
+class NNCF(PairRecommender):
     @dataclass(frozen=True)
-    class Settings(Training):
+    class Settings(BuiltInTraining):
         ui_embedding_size: int = setting(64, "Width of the id embeddings.", ge=1, le=1024)
-        neigh_embedding_size: int = setting(32, "Width of neighbours' embeddings.", ge=1, le=1024)
+        neigh_embedding_size: int = setting(16, "Width of neighbours' embeddings.", ge=1, le=1024)
         neigh_num: int = setting(20, "Neighbours drawn at random for each node.", ge=1)
         num_conv_kernel: int = setting(16, "Convolution filters.", ge=1, le=1024)
         conv_kernel_size: int = setting(5, "Length of a filter.", ge=1)
         pool_kernel_size: int = setting(5, "Length and stride of the max-pool.", ge=1)
-        mlp_hidden_size: Sizes = setting((64, 32, 16), "The MLP's layers.", min_length=1)
-        dropout: float = setting(0.5, "Dropout before each MLP layer.", ge=0, lt=1)
-        batch_size: int | None = tuned("batch_size", None)
-        batches_per_epoch: int = tuned("batches_per_epoch", 20)
-        learning_rate: float = tuned("learning_rate", 0.008)
-        averaging: float = tuned("averaging", 0.8)
+        mlp_hidden_size: Sizes = setting((16, 8), "The MLP's layers.", min_length=1)
+        dropout: float = setting(0.5, "Dropout in the MLP.", ge=0, lt=1)
+        learning_rate: float = tuned("learning_rate", 0.005)
+        validate_every: int = tuned("validate_every", 5)
         patience: int = tuned("patience", 10)
 
         @property
@@ -83,10 +81,9 @@ class NNCF(NeuralRecommender):
                 raise ValueError("neigh_num is too small for one convolution and one pool")
 
     SEARCH = {
+        "temperature": TEMPERATURES,
         "dropout": [0.1, 0.3, 0.5],
-        "learning_rate": between(0.001, 0.03),
-        "batches_per_epoch": [10, 20, 40],
-        "patience": [10, 25],
+        "learning_rate": between(0.001, 0.02),
     }
 
     def __init__(self, train: Interactions, settings: Settings) -> None:
@@ -101,29 +98,46 @@ class NNCF(NeuralRecommender):
         ]
         self.mlp = MLP([sum(self.widths), *settings.mlp_hidden_size], settings.dropout)
         self.output = nn.Linear(settings.mlp_hidden_size[-1], 1)
+        if settings.softmax:
+            self._start_as_cosine()
 
-    def loss(self, batch: Batch) -> Loss:
+    @torch.no_grad()
+    def _start_as_cosine(self) -> None:
+        """Each unit of the first layer starts near 1 + p·q, and later ones as means of those."""
+        first, *later = self.mlp.layers
+        first.weight[:, : self.widths[0]] += 1
+        first.bias += 1
+        for layer in [*later, self.output]:
+            layer.weight.uniform_(0, 2 / layer.in_features)
+            layer.bias.zero_()
+
+    def loss(self, batch: Batch | Slate) -> Loss:
+        if isinstance(batch, Slate):
+            ranking = self.softmax_losses(batch)
+        else:
+            ranking = binary_cross_entropy(self(*batch.pairs()))
+
+        def user_vectors(part: slice) -> Tensor:
+            users = batch.users[part]
+            return torch.cat([rows(self.user_embeddings, users), self.user_tower(users)], 1)
+
+        return Loss(ranking, user_vectors=user_vectors)
+
+    def forward(self, users: Tensor, items: Tensor) -> Tensor:
         """logit = wᵀ MLP([p_u ⊙ q_i ; c_u ; c_i]) + b"""
-        users, items = batch.pairs()
-        p, q = self.user_embeddings, self.item_embeddings
+        crossed = row_products(self.user_embeddings, users, self.item_embeddings, items)
         c_u, c_i = self.user_tower.of_batch(users), self.item_tower.of_batch(items)
-        logits = self.output(self.mlp(row_products(p, users, q, items), c_u, c_i))
-        return Loss(
-            binary_cross_entropy(logits),
-            user_vectors=lambda count: torch.cat(
-                [rows(p, users[:count]), rows(c_u.table, c_u.ids[:count])], 1
-            ),
-        )
+        return self.output(self.mlp(crossed, c_u, c_i))
 
-    def scorer(self) -> Scorer:
-        first = self.mlp.layers[0]
-        crossed, user, item = (part.contiguous() for part in first.weight.split(self.widths, 1))
-        network = PairNetwork(
-            self.user_tower.projected(user, first.bias),
-            self.item_tower.projected(item),
-            self.mlp,
-            self.output.weight[0],
-            self.output.bias,
-            crossed=(self.user_embeddings, self.item_embeddings, crossed),
+    def network(self, users: Tensor, items: Tensor) -> PairNetwork:
+        first, rate = self.mlp.layers[0], self.settings.dropout if self.training else 0.0
+        crossed, user_weight, item_weight = first.weight.split(self.widths, 1)
+        p = self.embedded(self.user_embeddings, users)
+        q = self.embedded(self.item_embeddings, items)
+        return PairNetwork(
+            self.user_tower.projected(users, rate, user_weight, first.bias),
+            self.item_tower.projected(items, rate, item_weight),
+            self.later_layers(),
+            (self.bounded(self.output.weight[0]), self.output.bias),
+            crossed=(p, q, self.bounded(crossed, torch.inf)),
         )
-        return Scorer(network.block, network.pairs, pair_cost=PAIR_COST)

@@ -1,5 +1,6 @@
 """Model names, and where each model lives. Importing this module does not import torch."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
@@ -14,25 +15,33 @@ class Entry(NamedTuple):
     family: str
     neural: bool  # trained by gradient descent, so worth a GPU
     cost: int = 1  # training time, relative to a closed form's
-    bytes_per_item_pair: int = 0  # for a model that holds items x items arrays
+    dense_bytes: Callable[[int, int], int] | None = None  # of square arrays, from users and items
     personalised: bool = True
     folds_in: bool = False  # can it score a user whom it was not fitted on, by `for_users`?
+
+
+def ease_bytes(users: int, items: int) -> int:
+    return 4 * min(users, items) ** 2
+
+
+def recbole_ease_bytes(_: int, items: int) -> int:
+    return 24 * items**2  # NumPy inverts in float64, on copies
 
 
 BUILT_IN = {
     "Pop": Entry("recaudit.models.pop", "baseline", False, personalised=False, folds_in=True),
     "ItemKNN": Entry("recaudit.models.itemknn", "CF", False, folds_in=True),
-    "EASE": Entry("recaudit.models.ease", "baseline", False, bytes_per_item_pair=4, folds_in=True),
+    "EASE": Entry("recaudit.models.ease", "baseline", False, dense_bytes=ease_bytes, folds_in=True),
     "RP3beta": Entry("recaudit.models.rp3beta", "CF", False, folds_in=True),
     "iALS": Entry("recaudit.models.ials", "MF", False, folds_in=True),
     "GF-CF": Entry("recaudit.models.gfcf", "GNN", False, folds_in=True),
-    "NNCF": Entry("recaudit.models.nncf", "CF", True, cost=12),
+    "NNCF": Entry("recaudit.models.nncf", "CF", True, cost=8),
     "DMF": Entry("recaudit.models.dmf", "MF", True, cost=2),
-    "NeuMF": Entry("recaudit.models.neumf", "MF", True, cost=2),
+    "NeuMF": Entry("recaudit.models.neumf", "MF", True, cost=4),
     "LightGCN": Entry("recaudit.models.lightgcn", "GNN", True, cost=2),
     "NGCF": Entry("recaudit.models.ngcf", "GNN", True, cost=4),
-    "SGL": Entry("recaudit.models.sgl", "GNN", True, cost=8),
-    "DGCF": Entry("recaudit.models.dgcf", "GNN", True, cost=10),
+    "SGL": Entry("recaudit.models.sgl", "GNN", True, cost=6),
+    "DGCF": Entry("recaudit.models.dgcf", "GNN", True, cost=8),
 }
 RECBOLE_PREFIX = "recbole:"
 
@@ -44,7 +53,8 @@ def entry(name: str) -> Entry:
     if name.startswith(RECBOLE_PREFIX):
         theirs, module = name.removeprefix(RECBOLE_PREFIX), "recaudit.models.recbole.adapter"
         if theirs in BUILT_IN:
-            return BUILT_IN[theirs]._replace(module=module, folds_in=False)
+            dense_bytes = recbole_ease_bytes if theirs == "EASE" else None
+            return BUILT_IN[theirs]._replace(module=module, folds_in=False, dense_bytes=dense_bytes)
         neural = theirs not in CLOSED_FORM
         return Entry(module, family_of(theirs), neural, 1 + neural, personalised=theirs != "Random")
     if ":" in name:

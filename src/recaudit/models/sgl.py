@@ -7,37 +7,43 @@ import torch
 from torch import Tensor, nn
 
 from recaudit.models.base import Loss
-from recaudit.models.graph_base import GraphRecommender, margins
+from recaudit.models.graph_base import GraphRecommender
 from recaudit.models.interactions import Batch, Interactions
-from recaudit.models.settings import Training, between, setting, tuned
+from recaudit.models.settings import TEMPERATURES, BuiltInTraining, between, setting, tuned
+from recaudit.models.slates import Slate, cosine_losses
 from recaudit.ops.contrast import weighted_logsumexp
 from recaudit.ops.graph import layer_mean, normalised_adjacency, without_edges
-from recaudit.ops.lookup import distinct, rows
+from recaudit.ops.lookup import distinct, dot_differences, rows
+from recaudit.ops.reach import narrowed
 from recaudit.ops.rowwise import normalise
 from recaudit.ops.sparse import Sparse
 
 
 class SGL(GraphRecommender):
     @dataclass(frozen=True)
-    class Settings(Training):
+    class Settings(BuiltInTraining):
         embedding_size: int = setting(64, "Width of the embeddings.", ge=1, le=1024)
-        n_layers: int = setting(3, "Propagation layers.", ge=1)
+        n_layers: int = setting(2, "Propagation layers.", ge=1)
         type: Literal["ED", "ND", "RW"] = setting(
             "ED", "A view drops edges (ED), nodes (ND), or other edges in each layer (RW)."
         )
         drop_ratio: float = setting(0.1, "Share that a view drops.", ge=0, lt=1)
         ssl_tau: float = setting(0.5, "Temperature of the contrastive loss.", gt=0)
-        ssl_weight: float = setting(0.01, "Weight of the contrastive loss.", ge=0)
-        reg_weight: float = setting(1e-5, "Weight of the embedding regulariser.", ge=0)
-        batch_size: int | None = tuned("batch_size", None)
-        batches_per_epoch: int = tuned("batches_per_epoch", 5)
+        ssl_weight: float = setting(0.05, "Weight of the contrastive loss.", ge=0)
+        ssl_sample: int | None = setting(
+            512,
+            "Rows of a step whose users, and items, are contrasted with each other. "
+            "Unset contrasts all rows' with every node.",
+            ge=2,
+        )
+        reg_weight: float = setting(0.0, "Weight of the embedding regulariser.", ge=0)
         learning_rate: float = tuned("learning_rate", 0.02)
-        min_epochs: int = tuned("min_epochs", 40)
 
     SEARCH = {
+        "temperature": TEMPERATURES,
         "n_layers": [1, 2, 3],
         "ssl_tau": between(0.1, 1),
-        "ssl_weight": between(0.001, 0.5),
+        "ssl_weight": between(0.005, 0.5),
         "drop_ratio": [0.1, 0.2, 0.4],
         "learning_rate": between(0.005, 0.06),
     }
@@ -69,19 +75,44 @@ class SGL(GraphRecommender):
     def forward(self, nodes: Tensor | None = None) -> Tensor:
         return layer_mean([self.graph] * self.settings.n_layers, self.embeddings, nodes)
 
-    def loss(self, batch: Batch) -> Loss:
+    def loss(self, batch: Batch | Slate) -> Loss:
         nodes, at = self.focus(batch)
         final = self(nodes)
+        if isinstance(at, Slate):
+            ranking = cosine_losses(final, at, self.settings.temperature)
+        else:
+            ranking = nn.functional.softplus(-dot_differences(final, *at))
+        if self.settings.ssl_sample:
+            contrast = self._sampled_contrast(batch)
+        else:
+            contrast = self._whole_contrast(batch, nodes, at)
+        penalty = self.regulariser(batch) + self.settings.ssl_weight * contrast
         # SGL sums over the batch where the other models take the mean.
-        ranking = len(batch.users) * nn.functional.softplus(-margins(final, at))
+        return Loss(len(ranking) * ranking, penalty, lambda part: rows(final, at.users[part]))
+
+    def _sampled_contrast(self, batch: Batch | Slate) -> Tensor:
+        """InfoNCE among a sample of the batch's rows, scaled to the whole batch."""
+        drawn = torch.randperm(len(batch.users), device=batch.users.device)
+        drawn = drawn[: self.settings.ssl_sample]
+        ids = torch.cat([batch.users[drawn], batch.positives[drawn] + self.n_users])
+        nodes, places = narrowed(ids, self.graph)
+        first, second = (
+            normalise(rows(layer_mean(view, self.embeddings, nodes), places)) for view in self.views
+        )
+        anchors = first / self.settings.ssl_tau
+        weights = anchors.new_ones(len(drawn))
+        sides = zip(anchors.chunk(2), second.chunk(2), strict=True)
+        totals = [weighted_logsumexp(own, weights, others) for own, others in sides]
+        return (sum(totals) - (anchors * second).sum()) * (len(batch.users) / len(drawn))
+
+    def _whole_contrast(
+        self, batch: Batch | Slate, nodes: Tensor | None, at: Batch | Slate
+    ) -> Tensor:
         first = normalise(layer_mean(self.views[0], self.embeddings, nodes))
         second = normalise(layer_mean(self.views[1], self.embeddings))
         users, items = second.split([self.n_users, self.n_items])
-        contrast = self._info_nce(first, at.users, users, batch.users)
-        contrast = contrast + self._info_nce(first, at.positives, items, batch.positives)
-        penalty = self.regulariser(self.embeddings, self.node_rows(batch))
-        penalty = penalty + self.settings.ssl_weight * contrast
-        return Loss(ranking, penalty, lambda count: rows(final, at.users[:count]))
+        of_users = self._info_nce(first, at.users, users, batch.users)
+        return of_users + self._info_nce(first, at.positives, items, batch.positives)
 
     def _info_nce(self, first: Tensor, in_first: Tensor, second: Tensor, ids: Tensor) -> Tensor:
         """Σ_a −z¹_a·z²_a/τ + log Σ_b exp(z¹_a·z²_b/τ), each distinct a weighted by its count."""

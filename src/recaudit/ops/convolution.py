@@ -15,8 +15,8 @@ from recaudit.ops.vectors import Width, add_scaled, full, load, store, where_les
 def pooled_convolution(table: Tensor, sequences: Tensor, filters: nn.Conv1d, pool: int) -> Tensor:
     """ReLU(max_pool1d(filters(table[sequences]), pool)), as sequences x windows x filters."""
     if not in_registers(filters.weight[:, 0, 0]):
-        (taps,), vectors = filters.kernel_size, rows(table, sequences.flatten())
-        spans = vectors.unflatten(0, sequences.shape).unfold(1, taps, 1).flatten(2)
+        (taps,), vectors = filters.kernel_size, rows(table, sequences)
+        spans = vectors.unfold(1, taps, 1).flatten(2)
         spans = spans[:, : spans.shape[1] // pool * pool]
         convolved = nn.functional.linear(spans, filters.weight.flatten(1), filters.bias)
         return convolved.unflatten(1, (-1, pool)).max(2).values.relu()

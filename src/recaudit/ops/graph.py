@@ -46,11 +46,11 @@ def without_edges(history: Sparse, keep: Tensor) -> Sparse:
 
 
 def _horner(graphs: list[Sparse], x: Tensor) -> Tensor:
-    """(x + Â(x + Â(x + ...))) / (layers + 1), in one pass over memory for each layer."""
+    """(x + Â(x + Â(x + ...))) / (layers + 1)"""
     total = x
-    for graph in graphs[:-1]:
-        total = multiply(graph, total, plus=x)
-    return multiply(graphs[-1], total, plus=x, scale=1 / (len(graphs) + 1))
+    for graph in graphs:
+        total = multiply(graph, total).add_(x)
+    return total.mul_(1 / (len(graphs) + 1))
 
 
 class _LayerMean(torch.autograd.Function):

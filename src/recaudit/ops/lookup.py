@@ -18,12 +18,22 @@ _GATHERED_CELLS = 2**25  # at once, in plain torch
 
 def rows(table: Tensor, ids: Tensor) -> Tensor:
     """table[ids]"""
+    if ids.dim() > 1:
+        return rows(table, ids.flatten()).unflatten(0, ids.shape)
     return _Rows.apply(table, ids) if in_registers(table) else table.index_select(0, ids)
 
 
 def pair_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
     """table[left[n]] . table[right[n]] for each n."""
     return _PairDots.apply(table.contiguous(), left, right)
+
+
+def dot_differences(table: Tensor, anchors: Tensor, firsts: Tensor, seconds: Tensor) -> Tensor:
+    """table[anchors[n]] . (table[firsts[n]] − table[seconds[n]]) for each n."""
+    if in_registers(table):
+        return _DotDifferences.apply(table.contiguous(), anchors, firsts, seconds)
+    first, second = pair_dots(table, anchors.repeat(2), torch.cat([firsts, seconds])).view(2, -1)
+    return first - second
 
 
 def _gathered_dots(table: Tensor, left: Tensor, right: Tensor) -> Tensor:
@@ -77,9 +87,9 @@ def distinct(ids: Tensor, n_ids: int) -> tuple[Tensor, Tensor]:
     return padded(found), places
 
 
-def padded(ids: Tensor) -> Tensor:
+def padded(ids: Tensor, step: int = _COUNT_STEP) -> Tensor:
     """With the last id repeated up to a round count."""
-    return torch.cat([ids, ids[-1:].expand(-len(ids) % _COUNT_STEP)])
+    return torch.cat([ids, ids[-1:].expand(-len(ids) % step)])
 
 
 class _Rows(torch.autograd.Function):
@@ -112,6 +122,22 @@ class _RowProducts(torch.autograd.Function):
         row_kernels.add_products(for_left, left_ids, grad, right, right_ids, size)
         row_kernels.add_products(for_right, right_ids, grad, left, left_ids, size)
         return for_left, None, for_right, None
+
+
+class _DotDifferences(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, *ids: Tensor) -> Tensor:
+        ctx.save_for_backward(table, *ids)
+        out = table.new_empty(len(ids[0]))
+        row_kernels.dot_differences(table, *ids, out, width(table.shape[1]))
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        table, *ids = ctx.saved_tensors
+        out = torch.zeros_like(table)
+        row_kernels.add_differences(table, *ids, grad.contiguous(), out, width(table.shape[1]))
+        return out, None, None, None
 
 
 class _PairDots(torch.autograd.Function):

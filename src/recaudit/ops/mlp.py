@@ -7,7 +7,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor, nn
 
-from recaudit.ops.dense import rectified_linear
+from recaudit.ops.dense import linear, rectified_linear
 from recaudit.ops.dropout import Keys, draw_keys, dropout, factor
 from recaudit.ops.jit import compiled, kernel
 from recaudit.ops.lookup import rows
@@ -21,20 +21,24 @@ class Picked(NamedTuple):
 
 
 class MLP(nn.Module):
-    """Each layer is dropout, an affine map and ReLU, the last layer included."""
+    """Each layer is dropout, an affine map and ReLU. With `signed`, the last has no ReLU."""
 
-    def __init__(self, sizes: list[int], dropout: float = 0.0) -> None:
+    def __init__(self, sizes: list[int], dropout: float = 0.0, signed: bool = False) -> None:
         super().__init__()
         self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
         self.dropout = dropout
+        self.signed = signed
 
     def forward(self, *parts: Tensor | Picked) -> Tensor:
         """MLP([part₁ ; part₂ ; ...])"""
         rate = self.dropout if self.training else 0.0
         x = _joined(parts, rate)
-        for layer in self.layers:
-            x = rectified_linear(x, layer.weight, layer.bias, rate * (layer is not self.layers[-1]))
-        return x
+        *hidden, last = self.layers
+        for layer in hidden:
+            x = rectified_linear(x, layer.weight, layer.bias, rate)
+        if self.signed:
+            return linear(x, last.weight, last.bias)
+        return rectified_linear(x, last.weight, last.bias, 0.0)
 
 
 def _joined(parts: tuple[Tensor | Picked, ...], rate: float) -> Tensor:

@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from recaudit.ops import vectors
-from recaudit.ops.dense import product
+from recaudit.ops.dense import linear, product, rectified_linear
 from recaudit.ops.jit import compiled, kernel
-from recaudit.ops.mlp import MLP
+from recaudit.ops.lookup import row_products, rows
 from recaudit.ops.vectors import (
     Width,
     add_scaled,
@@ -24,21 +24,55 @@ from recaudit.ops.vectors import (
     where_less,
 )
 
-_CACHED_PAIRS = 1024  # their activations stay in the processor's cache
+_CACHED_PAIRS = 2048  # their activations stay in the processor's cache
 _DEVICE_PAIRS = 2**19
 PAIR_COST = 4  # a pair alone takes about as long as this many cells of a block
+
+Affine = tuple[Tensor, Tensor]  # a weight and a bias
 
 
 @dataclass(frozen=True)
 class PairNetwork:
-    """weight . MLP₂..(ReLU(user_half[u] + item_half[i] + W (p[u] ⊙ q[i]))) + bias"""
+    """output(layers(ReLU(user_half[u] + item_half[i] + W (p[u] ⊙ q[i])))) + p'[u] . q'[i]
+
+    `block` and `pairs` rank, in little memory. `scores` and `grid` have gradients.
+    """
 
     user_half: Tensor
     item_half: Tensor
-    mlp: MLP
-    weight: Tensor
-    bias: Tensor
+    layers: list[Affine]
+    output: Affine
     crossed: tuple[Tensor, Tensor, Tensor] | None = None  # p, q and W
+    direct: tuple[Tensor, Tensor] | None = None  # p' and q'
+
+    def scores(self, users: Tensor, items: Tensor) -> Tensor:
+        """The score of each pair (users[n], items[n])."""
+        hidden = rows(self.user_half, users) + rows(self.item_half, items)
+        if self.crossed:
+            p, q, weight = self.crossed
+            hidden = hidden + linear(row_products(p, users, q, items), weight)
+        scores = self._from_first_layer(hidden)
+        if self.direct:
+            scores = scores + row_products(self.direct[0], users, self.direct[1], items).sum(1)
+        return scores
+
+    def grid(self, users: Tensor, items: Tensor) -> Tensor:
+        """For blocks x users and blocks x items, the scores as blocks x users x items."""
+        hidden = rows(self.user_half, users)[:, None] + rows(self.item_half, items)[:, :, None]
+        if self.crossed:
+            p, q, weight = self.crossed
+            weighted = (rows(p, users)[:, :, None] * weight).flatten(1, 2)
+            hidden = hidden.flatten(2).baddbmm(rows(q, items), weighted.mT).view_as(hidden)
+        scores = self._from_first_layer(hidden.flatten(0, 2)).view(hidden.shape[:3]).mT
+        if self.direct:
+            scores = scores.baddbmm(rows(self.direct[0], users), rows(self.direct[1], items).mT)
+        return scores
+
+    def _from_first_layer(self, hidden: Tensor) -> Tensor:
+        hidden = hidden.relu()
+        for weight, bias in self.layers:
+            hidden = rectified_linear(hidden, weight, bias, 0.0)
+        return hidden @ self.output[0] + self.output[1]
 
     def block(self, users: Tensor) -> Tensor:
         n_items = len(self.item_half)
@@ -49,23 +83,18 @@ class PairNetwork:
         factors = self.crossed[0] if self.crossed else self.user_half[:, :0]
         half = _padded(self.user_half[users], 1, 4)
         out, size = half.new_empty(len(users), n_items), vectors.width(vectors.LANES)
-        _score(half, factors[users], *self._tiles, *self._layers, self.weight, out, size)
-        return out.add_(self.bias)
+        _score(half, factors[users], *self._tiles, *self._layers, self.output[0], out, size)
+        if self.direct:
+            out += product(self.direct[0][users], self.direct[1])
+        return out.add_(self.output[1])
 
     def pairs(self, users: Tensor, items: Tensor) -> Tensor:
         step = _CACHED_PAIRS if compiled(users) else _DEVICE_PAIRS
-        layers = [(layer.weight, layer.bias) for layer in self.mlp.layers][1:]
-        scores = self.weight.new_empty(len(users))
-        for u, i, out in zip(users.split(step), items.split(step), scores.split(step), strict=True):
-            hidden = self.user_half.index_select(0, u).add_(self.item_half.index_select(0, i))
-            if self.crossed:
-                p, q, weight = self.crossed
-                hidden += product(p.index_select(0, u).mul_(q.index_select(0, i)), weight)
-            hidden.relu_()
-            for weight, bias in layers:
-                hidden = product(hidden, weight, bias, relu=True)
-            torch.mv(hidden, self.weight, out=out)
-        return scores.add_(self.bias)
+        scores = self.user_half.new_empty(len(users))
+        for start in range(0, len(users), step):
+            part = slice(start, start + step)
+            scores[part] = self.scores(users[part], items[part])
+        return scores
 
     @cached_property
     def _tiles(self) -> tuple[Tensor, ...]:
@@ -81,20 +110,21 @@ class PairNetwork:
         factors = self.crossed[1] if self.crossed else self.item_half[:, :0]
         tables = _padded(self.item_half, 1, 4), factors
         whole = (_padded(table[order], 0, vectors.LANES) for table in tables)
-        return order, *(rows.unflatten(0, (-1, vectors.LANES)).mT.contiguous() for rows in whole)
+        return order, *(one.unflatten(0, (-1, vectors.LANES)).mT.contiguous() for one in whole)
 
     @cached_property
     def _layers(self) -> tuple[Tensor, ...]:
         """Weights as layers x groups x inputs x 4 outputs, biases, and each layer's groups."""
-        first = self.crossed[2] if self.crossed else self.mlp.layers[0].weight[:, :0]
-        matrices = [first, *(layer.weight for layer in self.mlp.layers[1:])]
+        first = self.crossed[2] if self.crossed else self.user_half.T[:, :0]
+        matrices = [first, *(weight for weight, _ in self.layers)]
         groups = torch.tensor([-(-len(matrix) // 4) for matrix in matrices])
         units = max(4 * int(groups.max()), first.shape[1])
         weights = first.new_zeros(len(matrices), 4 * int(groups.max()), units)
         biases = first.new_zeros(weights.shape[:2])
-        for n, (matrix, layer) in enumerate(zip(matrices, self.mlp.layers, strict=True)):
+        for n, matrix in enumerate(matrices):
             weights[n, : len(matrix), : matrix.shape[1]] = matrix
-            biases[n, : len(matrix)] = layer.bias
+        for n, (_, bias) in enumerate(self.layers, 1):
+            biases[n, : len(bias)] = bias
         return weights.unflatten(1, (-1, 4)).mT.contiguous(), biases, groups
 
 

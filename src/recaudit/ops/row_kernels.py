@@ -5,24 +5,7 @@ from numpy import ndarray
 
 from recaudit.ops.jit import kernel
 from recaudit.ops.threads import Share, owns
-from recaudit.ops.vectors import Width, add_scaled, dot, full, load, store, times
-
-
-@kernel
-def multiply(
-    starts: ndarray, columns: ndarray, values: ndarray, rows: ndarray, x: ndarray, plus: ndarray,
-    scale: float, out: ndarray, size: Width, share: Share,
-) -> None:  # fmt: skip
-    """out = scale * (M[rows] @ x + plus), where an empty `plus` is left out."""
-    zero = full(x, 0.0, size)
-    for place, row in enumerate(rows):
-        if not owns(share, place):
-            continue
-        targets, weights = columns[starts[row] : starts[row + 1]], values[starts[row] :]
-        total = load(plus, place, size) if len(plus) else zero
-        for entry in range(len(targets)):
-            total = add_scaled(total, weights[entry], load(x, targets[entry], size))
-        store(out, place, add_scaled(zero, scale, total))
+from recaudit.ops.vectors import Width, add_scaled, dot, load, store, times
 
 
 @kernel
@@ -63,6 +46,30 @@ def pair_dots(
     for pair in range(len(out)):
         if owns(share, pair):
             out[pair] = dot(load(table, left[pair], size), load(table, right[pair], size))
+
+
+@kernel
+def dot_differences(
+    table: ndarray, anchors: ndarray, firsts: ndarray, seconds: ndarray, out: ndarray, size: Width
+) -> None:
+    """out[n] = table[anchors[n]] . (table[firsts[n]] − table[seconds[n]])"""
+    for n, anchor in enumerate(anchors):
+        difference = add_scaled(load(table, firsts[n], size), -1.0, load(table, seconds[n], size))
+        out[n] = dot(load(table, anchor, size), difference)
+
+
+@kernel
+def add_differences(
+    table: ndarray, anchors: ndarray, firsts: ndarray, seconds: ndarray, weights: ndarray,
+    out: ndarray, size: Width,
+) -> None:  # fmt: skip
+    """Add the gradient of Σ_n weights[n] `dot_differences`[n] to `out`."""
+    for n, anchor in enumerate(anchors):
+        first, second, vector = firsts[n], seconds[n], load(table, anchor, size)
+        difference = add_scaled(load(table, first, size), -1.0, load(table, second, size))
+        store(out, anchor, add_scaled(load(out, anchor, size), weights[n], difference))
+        store(out, first, add_scaled(load(out, first, size), weights[n], vector))
+        store(out, second, add_scaled(load(out, second, size), -weights[n], vector))
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import torch
@@ -11,7 +12,7 @@ from torch.nn.functional import embedding_bag
 
 from recaudit.ops import row_kernels
 from recaudit.ops.jit import compiled, in_registers, kernel
-from recaudit.ops.threads import shared
+from recaudit.ops.threads import each, shared, threads_for
 from recaudit.ops.vectors import width
 
 
@@ -68,15 +69,19 @@ class Sparse:
         return out
 
     def transposed(self) -> "Sparse":
-        if (known := self._known.get("transposed")) is None:
+        if compiled(self.values):
+            starts = self.starts.new_zeros(self.n_columns + 1)
+            arrays = starts, torch.empty_like(self.columns), torch.empty_like(self.values)
+            _transpose(*self.arrays(), *arrays)
+            return Sparse(*arrays, self.n_rows)
+        if "transposed" not in self._known:  # a GPU asks at every step
             columns, order = self.columns.sort(stable=True)
             rows = torch.repeat_interleave(self.starts.diff().int(), output_size=len(order))
-            rows = rows.index_select(0, order)
             shape = (self.n_columns, self.n_rows)
-            known = Sparse.from_sorted(columns, rows, self.values[:0], shape), order.int()
-            if not compiled(order):
-                self._known["transposed"] = known
-        return known[0].with_values(self.values.index_select(0, known[1]))
+            places = Sparse.from_sorted(columns, rows[order], self.values[:0], shape)
+            self._known["transposed"] = places, order.int()
+        places, order = self._known["transposed"]
+        return places.with_values(self.values.index_select(0, order))
 
     def select(self, rows: Tensor) -> "Sparse":
         """The matrix of the given rows."""
@@ -114,31 +119,30 @@ class Sparse:
             return torch.sparse_csr_tensor(*parts, shape, check_invariants=False)
 
 
-def multiply(
-    matrix: Sparse,
-    x: Tensor,
-    rows: Tensor | None = None,
-    plus: Tensor | None = None,
-    scale: float = 1.0,
-) -> Tensor:
-    """scale * (matrix[rows] @ x + plus), outside autograd."""
-    x = x.contiguous()
-    if not in_registers(x):
-        part = matrix if rows is None else matrix.select(rows)
-        out = multiply_wide(part, x) if compiled(x) else part.to_torch() @ x
-        return (out if plus is None else out.add_(plus)).mul_(scale)
-    plus = x[:0] if plus is None else plus.contiguous()
-    rows = matrix.all_rows() if rows is None else rows
-    out = x.new_empty(len(rows), x.shape[1])
-    arguments = *matrix.arrays(), rows, x, plus, scale, out, width(x.shape[1])
-    shared(row_kernels.multiply, _work(matrix, x, rows), *arguments)
-    return out
+def multiply(matrix: Sparse, x: Tensor) -> Tensor:
+    """matrix @ x, outside autograd. Each thread takes a run of rows."""
+    if not compiled(x):
+        return matrix.to_torch() @ x.contiguous()
+    x, values, starts = x.detach().contiguous(), matrix.values.detach(), matrix.starts.int()
+    count = threads_for(len(values) * x.shape[1])
+    if count == 1:
+        return embedding_bag(matrix.columns, x, starts[:-1], mode="sum", per_sample_weights=values)
+
+    def of_rows(bounds: tuple[int, int]) -> Tensor:
+        first, last = starts[list(bounds)].tolist()
+        offsets = starts[slice(*bounds)] - first
+        columns, weights = matrix.columns[first:last], values[first:last]
+        return embedding_bag(columns, x, offsets, mode="sum", per_sample_weights=weights)
+
+    cuts = torch.searchsorted(starts, torch.arange(1, count) * len(values) // count).tolist()
+    return torch.cat(each(of_rows, pairwise([0, *cuts, matrix.n_rows])))
 
 
-def multiply_wide(matrix: Sparse, x: Tensor) -> Tensor:
-    """matrix @ x in plain torch, which also suits rows too long for the processor's registers."""
-    starts = matrix.starts[:-1].int()
-    return embedding_bag(matrix.columns, x, starts, mode="sum", per_sample_weights=matrix.values)
+def _multiply_rows(matrix: Sparse, x: Tensor, rows: Tensor) -> Tensor:
+    """matrix[rows] @ x. Picking an entry out takes several times as long as multiplying it."""
+    if 4 * matrix.starts.diff().index_select(0, rows).sum() < len(matrix.columns):
+        return multiply(matrix.select(rows), x)
+    return multiply(matrix, x).index_select(0, rows)
 
 
 def multiply_transposed(matrix: Sparse, x: Tensor, rows: Tensor | None = None) -> Tensor:
@@ -149,13 +153,10 @@ def multiply_transposed(matrix: Sparse, x: Tensor, rows: Tensor | None = None) -
         return multiply((matrix if rows is None else matrix.select(rows)).transposed(), x)
     out = x.new_zeros(matrix.n_columns, x.shape[1])
     rows = matrix.all_rows() if rows is None else rows
+    work = len(matrix.columns) * x.shape[1] * len(rows) // max(1, matrix.n_rows)
     arguments = *matrix.arrays(), rows, x.contiguous(), out, width(x.shape[1])
-    shared(row_kernels.multiply_transposed, _work(matrix, x, rows), *arguments)
+    shared(row_kernels.multiply_transposed, work, *arguments)
     return out
-
-
-def _work(matrix: Sparse, x: Tensor, rows: Tensor) -> int:
-    return len(matrix.columns) * x.shape[1] * len(rows) // max(1, matrix.n_rows)
 
 
 def _entry_dots(matrix: Sparse, left: Tensor, right: Tensor) -> Tensor:
@@ -173,7 +174,7 @@ class _Product(torch.autograd.Function):
     def forward(ctx: Any, matrix: Sparse, values: Tensor, x: Tensor, rows: Tensor | None) -> Tensor:
         ctx.matrix, ctx.rows = matrix, rows
         ctx.save_for_backward(x if values.requires_grad else None)
-        return multiply(matrix, x, rows)
+        return multiply(matrix, x) if rows is None else _multiply_rows(matrix, x, rows)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -213,6 +214,23 @@ class _EntryDots(torch.autograd.Function):
         left, right = ctx.saved_tensors
         weighted = ctx.matrix.with_values(grad)
         return None, multiply(weighted, right), multiply_transposed(weighted, left)
+
+
+@kernel
+def _transpose(
+    starts: ndarray, columns: ndarray, values: ndarray, out_starts: ndarray, out_columns: ndarray,
+    out_values: ndarray,
+) -> None:  # fmt: skip
+    """A counting sort of the entries by column."""
+    for column in columns:
+        out_starts[column + 1] += 1
+    out_starts[:] = out_starts.cumsum()
+    free = out_starts.copy()
+    for row in range(len(starts) - 1):
+        for entry in range(starts[row], starts[row + 1]):
+            place = free[columns[entry]]
+            out_columns[place], out_values[place] = row, values[entry]
+            free[columns[entry]] += 1
 
 
 @kernel

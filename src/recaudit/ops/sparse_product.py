@@ -8,17 +8,19 @@ from numpy import ndarray, uint32
 from torch import Tensor
 
 from recaudit.ops.jit import compiled, kernel
-from recaudit.ops.sparse import Sparse, multiply_wide
+from recaudit.ops.sparse import Sparse, multiply
 from recaudit.ops.threads import each
+from recaudit.ops.vectors import prefetch
 
 _CACHED_ENTRIES = 2**19
 _DEVICE_ENTRIES = 2**25
+_LINE, _FETCHED = 16, 128  # entries in a cache line, and of a row that are fetched ahead
 
 
 def dense_product(left: Sparse, right: Sparse) -> Tensor:
     """left @ right"""
     if not compiled(left.values):
-        return multiply_wide(left, right.to_torch().to_dense())
+        return multiply(left, right.to_torch().to_dense())
     out = left.values.new_empty(left.n_rows, right.n_columns)
 
     def store(rows: Tensor, part: Sparse) -> None:
@@ -66,6 +68,12 @@ def _multiply(
         touched, count = out_columns[out_starts[row] :].view(uint32), np.uint64(0)
         sums = out_values[out_starts[row] :]
         for entry in range(starts[row], starts[row + 1]):
+            # The rows of `right` are short and scattered, so the processor cannot foresee them.
+            ahead = columns[min(entry + 2, len(columns) - 1)]
+            first, last = right_starts[ahead], right_starts[ahead + 1]
+            for place in range(first, min(last, first + _FETCHED), _LINE):
+                prefetch(right_columns, place)
+                prefetch(right_values, place)
             first, last = right_starts[columns[entry]], right_starts[columns[entry] + 1]
             targets, weights = right_columns[first:last].view(uint32), right_values[first:last]
             weight = values[entry]

@@ -64,9 +64,14 @@ def each(work: Callable[[_Part], Any], parts: Iterable[_Part]) -> list[Any]:
     return results
 
 
+def threads_for(work: int) -> int:
+    """How many threads are worth waking for so many multiplications."""
+    return max(1, min(_TEAM.size, work // _LEAST_WORK))
+
+
 def shared(kernel: Callable[..., Any], work: int, *arguments: Any) -> None:
     """Call a kernel whose last argument is its `Share`, and which writes only rows that it owns."""
-    count = max(1, min(_TEAM.size, work // _LEAST_WORK))
+    count = threads_for(work)
     if count == 1:
         return kernel(*arguments, (0, 1))
     each(lambda number: kernel(*arguments, (number, count)), range(count))

@@ -109,7 +109,9 @@ def _keep_largest(keys: ndarray, k: int, floor: int) -> int:
     for n in range(len(keys)):
         high = max(high, keys[n])
     count = len(keys)
-    while count > k:  # bisection, as counting is vectorised
+    for _ in range(64):  # bisection of the keys' bits, as counting is vectorised
+        if count <= k:
+            break
         middle, above = (floor >> 1) + (high >> 1) + (floor & high & 1), 0
         for n in range(len(keys)):
             above += keys[n] > middle

@@ -67,6 +67,21 @@ def store(_: Any, table: Any, index: Any, row: Any) -> Any:
     return (types.none(table, index, row), generate) if table.layout == "C" else None
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start loading that element's cache line. An index out of bounds is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_close, is_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        builder.call(function, [address, for_reading, keep_close, is_data])
+
+    return types.none(array, types.intp), generate
+
+
 def _broadcast(builder: Any, value: Any, count: int) -> Any:
     first = builder.insert_element(
         ir.VectorType(value.type, count)(None), value, cgutils.int32_t(0)

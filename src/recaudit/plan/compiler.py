@@ -152,9 +152,7 @@ def _trained(study: Study, name: str, resolved: Resolved) -> PlannedRun:
         tuning = variant.tuning or study.tuning
         trials = int(min(tuning.trials, grid_size(space)))
         columns = columns_of(tuning.worst_of) if tuning.worst_of else ()
-        search = Search(
-            str(parent), space, trials, trials == grid_size(space), tuning.parallel, columns
-        )
+        search = Search(str(parent), space, trials, tuning.parallel, columns)
     train = Train(str(variant.model), resolved.settings, search)
     entry = train.entry
     role = Role(

@@ -85,9 +85,13 @@ def _check(
         )[key]
 
     space = {
-        key: [typed(key, one) for one in values]
+        key: _without_repeats([typed(key, one) for one in values])
         if isinstance(values, list)
         else {"low": typed(key, values.low), "high": typed(key, values.high), "log": values.log}
         for key, values in (search or {}).items()
     }
     return {key: settings[key] for key in sorted(given)}, space, keys
+
+
+def _without_repeats(values: list[Any]) -> list[Any]:
+    return [value for place, value in enumerate(values) if value not in values[:place]]

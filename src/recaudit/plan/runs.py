@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from recaudit.core.roles import Role
-from recaudit.core.trials import Space
+from recaudit.core.trials import Lanes, Space
 from recaudit.datasets.settings import OwnLists
 from recaudit.lists.settings import Reranking
 from recaudit.models import registry
@@ -17,7 +17,6 @@ class Search:
     owner: str  # the run whose trials these are; a mitigated run takes its plain model's
     space: Space
     trials: int
-    whole_grid: bool
     parallel: int
     columns: tuple[str, ...]  # of the grouping whose worst group counts, if any
 
@@ -34,9 +33,15 @@ class Train:
         return registry.entry(self.model)
 
     @property
+    def lanes(self) -> Lanes:
+        return Lanes(
+            self.search.parallel if self.search else 1, _TRIALS_IN_A_JOB[self.entry.neural]
+        )
+
+    @property
     def batches(self) -> list[range]:
         """The numbers of the trials in each job of its search."""
-        count, size = self.search.trials if self.search else 0, _TRIALS_IN_A_JOB[self.entry.neural]
+        count, size = self.search.trials if self.search else 0, self.lanes.trials_in_a_job
         return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 

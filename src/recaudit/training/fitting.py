@@ -75,10 +75,12 @@ class Trainer:
             return closed.to(rows.device), [Epoch(1, None, None, time.perf_counter() - started)]
         model = self.model_class(rows, self.settings).to(rows.device)
         regime = self.recipe.regime(model, rows).to(rows.device)
-        return model, fit(regime, validation, self.seed, checkpoint, self.report, epochs)
+        sample = validation and validation.for_stopping(derived_seed(self.seed, "stopping"))
+        return model, fit(regime, sample, self.seed, checkpoint, self.report, epochs)
 
     def _check_memory(self, rows: Interactions) -> None:
-        needed = self.model_class.memory_needed(rows, self.settings)
+        settings = self.model_class.completed(self.settings, rows)
+        needed = self.model_class.memory_needed(rows, settings)
         available = device_bytes(rows.device)
         if self.memory_limit and rows.device.type == "cpu":
             available = min(available, self.memory_limit)

@@ -32,11 +32,11 @@ def derived_seed(seed: int, purpose: object) -> int:
 
 def best_epoch(history: list[Epoch]) -> Epoch:
     """The first epoch with the best validation score."""
-    return max(history, key=lambda epoch: epoch.valid_ndcg or 0.0)
+    return max(history, key=lambda epoch: -1.0 if epoch.valid_ndcg is None else epoch.valid_ndcg)
 
 
 def has_converged(history: list[Epoch], settings: Training) -> bool:
-    if len(history) < max(1, settings.min_epochs):
+    if len(history) < max(1, settings.min_epochs) or history[-1].valid_ndcg is None:
         return False
     return len(history) - best_epoch(history).epoch >= settings.patience
 
@@ -106,12 +106,12 @@ def fit(
         latest = {name: value.clone() for name, value in model.state_dict().items()}
         average = _blend(average, latest, settings.averaging)
         ndcg = None
-        if validation:
+        if validation and (number % settings.validate_every == 0 or number == settings.epochs):
             model.load_state_dict(average)
             ndcg = float(validation.ndcg(model).mean())
             model.load_state_dict(latest)
         history.append(Epoch(number, loss, ndcg, time.perf_counter() - started))
-        if not validation or best_epoch(history).epoch == number:
+        if not validation or (ndcg is not None and best_epoch(history).epoch == number):
             best = average
         if checkpoint and checkpoint.is_due(history[-1].seconds):
             state = {"weights": regime.state_dict(), "optimiser": optimiser.state}

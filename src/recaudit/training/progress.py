@@ -17,13 +17,9 @@ class Progress:
     def trained(self, history: list[Epoch]) -> None:
         now, best = history[-1], best_epoch(history)
         text = f"epoch {now.epoch}, loss {now.loss:.4g}"
-        if now.valid_ndcg is None:
-            self._now_and_then(f"refitting, {text}")
-        else:
-            self._now_and_then(
-                f"{text}, validation NDCG@10 {now.valid_ndcg:.4f} "
-                f"(best {best.valid_ndcg:.4f} in epoch {best.epoch})"
-            )
+        if best.valid_ndcg is not None:
+            text += f", best validation NDCG@10 {best.valid_ndcg:.4f} in epoch {best.epoch}"
+        self._now_and_then(text)
 
     def ranked(self, done: int, users: int) -> None:
         self._now_and_then(f"ranked {done:,} of {users:,} users")

@@ -4,6 +4,7 @@ Each trial depends on the seed, its number and the trials that it is shown, and 
 a search gives the same result on any number of cores, and after any interruption.
 """
 
+import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,14 +21,17 @@ from optuna.distributions import (
 )
 from optuna.trial import TrialState
 
-from recaudit.core.trials import Space, Trial
+from recaudit.core.trials import Lanes, Space, Trial, grid_size
 from recaudit.errors import TrainingError
 from recaudit.training.fitting import Trainer
 from recaudit.training.loop import Epoch, best_epoch, derived_seed
 from recaudit.training.task import Task
 
 _RANDOM_TRIALS = 8
+_LARGEST_GRID = 100_000  # in a larger space, two jobs are unlikely to draw the same settings
 _EPOCHS_BETWEEN_LOOKS, _FIRST_LOOK = 5, 20
+
+Places = dict[str, Any]  # Optuna's parameters: for a list of values, a place in it
 
 
 def run_trial(
@@ -38,34 +42,24 @@ def run_trial(
     task: Task,
     objective: Callable[[np.ndarray], float | None],
     seed: int,
-    *,
-    whole_grid: bool = False,
+    lanes: Lanes,
 ) -> Trial:
     """The first trial has the model's defaults, if the space holds them."""
-    started, study = (
-        time.perf_counter(),
-        _study(known, space, derived_seed(seed, f"trial {number}") % 2**32),
-    )
-    if whole_grid:
-        study.enqueue_trial(
-            dict(
-                zip(
-                    space,
-                    list(product(*(range(len(v)) for v in space.values())))[number],
-                    strict=True,
-                )
-            )
-        )
-    elif number == 0 and (defaults := _places(vars(trainer_for({}).settings), space)):
+    started = time.perf_counter()
+    study = _study(known, space, derived_seed(seed, f"trial {number}") % 2**32)
+    defaults = _places(vars(trainer_for({}).settings), space)
+    if number == 0 and defaults:
         study.enqueue_trial(defaults)
     asked = study.ask(_distributions(space))
+    places = asked.params
+    if grid_size(space) <= _LARGEST_GRID:
+        tried = [_places(trial.settings, space) for trial in known]
+        own = _share_of_grid(space, defaults, seed, lanes, number)
+        places = _nearest([point for point in own if point not in tried], places, space)
     chosen = {
-        key: one[asked.params[key]] if isinstance(one, list) else asked.params[key]
-        for key, one in space.items()
+        key: values[places[key]] if isinstance(values, list) else places[key]
+        for key, values in space.items()
     }
-    for earlier in known:
-        if earlier.settings == chosen:
-            return replace(earlier, number=number, seconds=0.0)
     curve: list[float] = []
 
     def report(history: list[Epoch]) -> None:
@@ -84,6 +78,34 @@ def run_trial(
     except (TrainingError, ValueError) as error:  # values that diverge, or do not go together
         outcome = replace(outcome, state="failed", failure=str(error))
     return replace(outcome, curve=curve, seconds=round(time.perf_counter() - started, 2))
+
+
+def _share_of_grid(
+    space: Space, defaults: Places | None, seed: int, lanes: Lanes, number: int
+) -> list[Places]:
+    """The points that the lane of this trial may try, so that no two jobs try the same.
+
+    The shuffled grid is dealt as the trials' numbers are, so no lane runs out before the grid does.
+    """
+    axes = [
+        range(len(values)) if isinstance(values, list) else range(values["low"], values["high"] + 1)
+        for values in space.values()
+    ]
+    points = [dict(zip(space, point, strict=True)) for point in product(*axes)]
+    random.Random(derived_seed(seed, "grid")).shuffle(points)
+    points.sort(key=lambda point: point != defaults)
+    return [point for place, point in enumerate(points) if lanes.of(place) == lanes.of(number)]
+
+
+def _nearest(points: list[Places], wanted: Places, space: Space) -> Places:
+    distributions = _distributions(space)
+
+    def apart(key: str, place: int) -> float:
+        if isinstance(axis := distributions[key], IntDistribution):
+            return abs(place - wanted[key]) / max(1, axis.high - axis.low)
+        return place != wanted[key]
+
+    return min(points, key=lambda point: sum(apart(*entry) for entry in point.items()))
 
 
 def _study(known: Sequence[Trial], space: Space, seed: int) -> optuna.Study:
@@ -132,9 +154,9 @@ def _distributions(space: Space) -> dict[str, BaseDistribution]:
     return {key: of(values) for key, values in space.items()}
 
 
-def _places(settings: dict[str, Any], space: Space) -> dict[str, Any] | None:
+def _places(settings: dict[str, Any], space: Space) -> Places | None:
     """Optuna's parameters for these settings, or None if they lie outside the space."""
-    places: dict[str, Any] = {}
+    places: Places = {}
     for key, values in space.items():
         value = list(settings[key]) if isinstance(settings[key], tuple) else settings[key]
         if isinstance(values, list) and value in values:

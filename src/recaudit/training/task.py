@@ -13,6 +13,7 @@ from recaudit.models.interactions import Interactions
 from recaudit.training.ranking import Lists, rank
 
 VALIDATION_K = 10
+_SAMPLE_CELLS, _LEAST_SAMPLE = 2**27, 4000  # users x items, and users
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,16 @@ class Task:
         items = known.sample_absent(users, torch.Generator().manual_seed(seed))
         drawn = Interactions(users, items, known.n_users, known.n_items).to(self.seen.device)
         return replace(self, candidates=self.held_out | drawn)
+
+    def for_stopping(self, seed: int) -> Self:
+        """The task that early stopping looks at: on a large catalogue, a sample of the users."""
+        users = self.judged_users
+        count = max(_LEAST_SAMPLE, _SAMPLE_CELLS // self.seen.n_items)
+        if self.candidates is not None or len(users) <= count:
+            return self
+        order = torch.randperm(len(users), generator=torch.Generator().manual_seed(seed))
+        drawn = users[order[:count].to(users.device)]
+        return replace(self, held_out=self.held_out.where(torch.isin(self.held_out.users, drawn)))
 
     @property
     def judged_users(self) -> Tensor:

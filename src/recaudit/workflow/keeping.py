@@ -1,5 +1,6 @@
 """`keep_runs`: whether a stored run answers today's config, whatever code made it."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from recaudit.core.record import Record, read_record
 from recaudit.core.run_files import LISTS, write_empty
 from recaudit.core.trials import read_trials, winner
 from recaudit.models import registry
-from recaudit.workflow.earlier_formats import FORMER_DEFAULTS
+from recaudit.workflow.earlier_formats import former_defaults
 from recaudit.workflow.receipts import Receipt
 
 
@@ -50,16 +51,21 @@ def _other_settings(
     wanted = dict(job["settings"])
     if job["trials"]:
         wanted |= winner(read_trials(map(Path, job["trials"]))).settings
-    differing = [key for key, value in wanted.items() if stored.settings.get(key) != value]
+    former = former_defaults(stored.format_version, job["model"])
+    had = former | stored.settings  # a setting that did not exist yet was as its former default
+    differing = [key for key, value in wanted.items() if had.get(key) != value]
     same_search = last and last.inputs.keys() == now.inputs.keys()
     if last and last.configured and same_search:
         return differing + [key for key in last.configured["settings"] if key not in wanted]
     model_class = registry.load(job["model"])
     settings = TypeAdapter(model_class.Settings).validate_python(wanted)
-    former = FORMER_DEFAULTS.get(stored.format_version, {}).get(job["model"], {})
-    defaults = to_jsonable_python(settings) | former
-    return differing + [
-        key
-        for key, value in stored.settings.items()
-        if key not in wanted and value != defaults.get(key, value)
-    ]
+    if model_class.FROM_DATA:
+        train = import_module("recaudit.training.tensor_split").Split.read(job["split"]).train
+        settings = model_class.completed(settings, train)
+    today = to_jsonable_python(settings)
+    left_out = {key: value for key, value in stored.settings.items() if key not in wanted}
+    not_default = (
+        [key for key, value in left_out.items() if value != defaults.get(key, value)]
+        for defaults in (today, today | former)
+    )
+    return differing + min(not_default, key=len)

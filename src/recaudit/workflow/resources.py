@@ -27,8 +27,8 @@ def training_needs(
     """The same for training, from the model and the size of the split."""
 
     def memory(wildcards: Any, input: Any) -> float:
-        split, per_pair = Path(input.split), entry_of(wildcards).bytes_per_item_pair
-        dense_mb = per_pair and per_pair * _items(split) ** 2 / 1e6
+        split, dense_bytes = Path(input.split), entry_of(wildcards).dense_bytes
+        dense_mb = dense_bytes(*_users_and_items(split)) / 1e6 if dense_bytes else 0
         return base_mb() + 600 * _million_rows(split) + _ROOM_TO_SPARE * dense_mb
 
     def minutes(wildcards: Any, input: Any) -> float:
@@ -52,9 +52,10 @@ def _million_rows(split: Path) -> float:
     return float(pq.read_metadata(split).num_rows / 1e6) if split.is_file() else 0
 
 
-def _items(split: Path) -> int:
+def _users_and_items(split: Path) -> tuple[int, int]:
     import pyarrow.parquet as pq
 
     if not split.is_file():
-        return 0
-    return len(pq.ParquetFile(split).read(["item_id"])["item_id"].unique())
+        return 0, 0
+    table = pq.ParquetFile(split).read(["user_id", "item_id"])
+    return len(table["user_id"].unique()), len(table["item_id"].unique())

@@ -44,7 +44,7 @@ class TrainingJobs:
         source = self._source(wildcards)
         assert source.search
         batch = source.batches[int(wildcards.batch)]
-        space = {"space": source.search.space, "whole_grid": source.search.whole_grid}
+        space = {"space": source.search.space, "lanes": source.lanes}
         return self.common(wildcards) | space | {"first": batch.start, "until": batch.stop}
 
     @property

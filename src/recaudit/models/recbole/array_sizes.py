@@ -4,6 +4,7 @@ from typing import Any
 
 from recaudit.models.interactions import Interactions
 from recaudit.models.recbole.offered import USER_WISE
+from recaudit.models.registry import recbole_ease_bytes
 
 _HISTORY_CELL = 20  # bytes: an int64 id, and its value as float64 and as float32
 _LISTED_SCORE = 90  # bytes: two Python objects in SciPy's list of lists, and the CSR before it
@@ -15,7 +16,7 @@ def bytes_needed(name: str, train: Interactions, settings: Any) -> int:
     histories = _HISTORY_CELL * users * int(train.profile_sizes.max())
     match name:
         case "EASE":
-            return 24 * items**2  # NumPy inverts in float64, on copies
+            return recbole_ease_bytes(users, items)
         case "ADMMSLIM":
             return 48 * items**2
         case "ItemKNN":

@@ -6,7 +6,7 @@ from recaudit.models.interactions import Batch
 from recaudit.ops.rowwise import normalise
 from recaudit.training.mitigations.base import Mitigated
 
-_ROWS = 256  # of each shuffled batch; the adversary needs no more
+_ROWS = 256  # from all over each batch; the adversary needs no more
 _HIDDEN = 32
 
 
@@ -19,18 +19,16 @@ class Adversarial(Mitigated):
         probe = self.model.loss(next(self.batches()))
         assert probe.user_vectors, "every built-in neural model has user vectors"
         self.adversary = nn.Sequential(
-            nn.Linear(probe.user_vectors(1).shape[1], _HIDDEN),
+            nn.Linear(probe.user_vectors(slice(1)).shape[1], _HIDDEN),
             nn.LeakyReLU(),
             nn.Linear(_HIDDEN, self.groups.n_known + 1),
         )
 
     def objective(self, batch: Batch) -> Tensor:
-        loss, count = self.model.loss(batch), min(_ROWS, len(batch.users))
+        loss, part = self.model.loss(batch), slice(None, None, len(batch.users) // _ROWS + 1)
         assert loss.user_vectors
-        vectors, groups = (
-            normalise(loss.user_vectors(count)),
-            self.groups.of_user[batch.users[:count]],
-        )
+        vectors = normalise(loss.user_vectors(part))
+        groups = self.groups.of_user[batch.users[part]]
         # Scaling by the ranking loss gives `strength` one meaning for summed and averaged losses.
         reversal = -self.strength * loss.ranking.detach().mean()
         vectors.register_hook(lambda gradient: reversal * gradient)

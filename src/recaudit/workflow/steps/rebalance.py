@@ -50,9 +50,8 @@ def run(
     sides = np.where(members[0].known, members[0].codes == focus, -1)
     model_class, task = registry.load(model), final_task(data, evaluation.negatives, seed)
     tuned = winner(read_trials(trials)).settings if trials else {}
-    trainer = Trainer(
-        model_class, TypeAdapter(model_class.Settings).validate_python(settings | tuned), seed
-    )
+    chosen = TypeAdapter(model_class.Settings).validate_python(settings | tuned)
+    trainer = Trainer(model_class, model_class.completed(chosen, data.train), seed)
     metrics = {name: metric_registry.load(name) for name in metric_registry.ALWAYS}
     tables, today = [], float(rows[focus] / rows.sum())
     for share, actual in [*((one, False) for one in sorted({*wanted.shares, 0.5})), (today, True)]:

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
 from recaudit.core.group_means import worst_group_mean
-from recaudit.core.trials import Space, read_trials, write_trials
+from recaudit.core.trials import Lanes, Space, read_trials, write_trials
 from recaudit.errors import TrainingError
 from recaudit.models import registry
 from recaudit.training.evaluation import Evaluation
@@ -30,7 +30,7 @@ def run(
     evaluation: Evaluation,
     repeats: bool,
     space: Space,
-    whole_grid: bool,
+    lanes: Lanes,
     first: int,
     until: int,
     device: str,
@@ -57,9 +57,8 @@ def run(
 
     def trainer_for(tried: dict[str, Any]) -> Trainer:
         limit = memory_limit_mb and memory_limit_mb * 10**6
-        return Trainer(
-            model_class, typed.validate_python(settings | tried), seed, memory_limit=limit
-        )
+        chosen = model_class.completed(typed.validate_python(settings | tried), data.train)
+        return Trainer(model_class, chosen, seed, memory_limit=limit)
 
     # The journal outlives the job, so a kill or a larger budget loses no finished trial.
     journal = trials.with_name(f".{trials.stem}.{fingerprint}.journal")
@@ -77,7 +76,7 @@ def run(
                 task,
                 objective,
                 seed,
-                whole_grid=whole_grid,
+                lanes,
             )
         write_trials(journal, done := [*done, trial])
         score = (

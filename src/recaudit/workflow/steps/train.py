@@ -60,6 +60,7 @@ def run(
         members = methods.read_groups(pq.ParquetFile(groups).read(), data)
         recipe = methods.MitigatedRecipe.of(mitigation.method, members, mitigation.strength)
     limit = memory_limit_mb and memory_limit_mb * 10**6
+    chosen = model_class.completed(chosen, data.train)
     trainer = Trainer(model_class, chosen, seed, recipe, limit, progress.trained)
     checkpoints = [
         Checkpoint(record.with_name(name), fingerprint)
