@@ -2,6 +2,7 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from invented import Shop, chance, people, text
 
 import recaudit
 from recaudit.findings.publishing import Policy
-from recaudit.render import latex
+from recaudit.render import latex, views
 
 
 def shared(result, tmp_path):
@@ -143,6 +144,12 @@ def test_no_digit_is_finer_than_the_standard_error_supports(tmp_path):
         value = finding["mean"]["value"]
         assert value == round(value, -int(np.floor(np.log10(error))))
         assert value == pytest.approx(exact["mean"].item(), abs=error)
+
+
+def test_a_rounded_figure_loses_only_the_zeros_at_its_end():
+    report = SimpleNamespace(is_rounded=True)
+    cells = [views.cell(report, value, "+.3f") for value in (-0.106, 0.1, 10.0, 0.005)]
+    assert cells == ["−0.106", "+0.1", "+10", "+0.005"]
 
 
 def test_a_column_with_no_type_cannot_be_published():

@@ -33,7 +33,7 @@ def number_style(report: Report) -> dict[str, pl.Expr]:
 def cell(report: Report, value: float | None, format: str) -> str:
     """A rounded figure gets no zeros that would pass for digits."""
     text = number(value, format)
-    return re.sub(r"(\.\d*[1-9])0+|\.0+(?!\d)", r"\1", text) if report.is_rounded else text
+    return re.sub(r"(?:(\.\d*[1-9])0+|\.0+)(?!\d)", r"\1", text) if report.is_rounded else text
 
 
 def estimate(report: Report, row: dict, name: str, format: str) -> str:
@@ -71,7 +71,8 @@ def by_group(table: pl.DataFrame, report: Report) -> pl.DataFrame:
     """A group's label gives its size, which a metric that some users lack does not change."""
     sign = "=" if report.scope.exact_counts else "≈"
     sizes = {users: f"{sign} {users:,}" for users in table["users"].drop_nulls().unique()}
-    size = pl.col("users").max().over(GROUP_KEY)
+    comparison = ["candidate"] if "candidate" in table.columns else []  # arms differ in size
+    size = pl.col("users").max().over(*GROUP_KEY, *comparison)
     size = size.replace_strict(
         sizes, default=f"< {report.setup.audit.min_users}", return_dtype=pl.String
     )

@@ -33,9 +33,9 @@ SECTION = Section(
     "Hidden segments",
     """
     <p class="intro">Every usable column was searched, up to three at a time, on some of the users.
-    What
-    that suggested was then tested on the others, who alone give these figures. Activity, taste and
-    history come from each user's training items.</p>
+    What that suggested was then tested on the others, who alone give these figures.
+    {% if report.has_lists %}Activity, taste and history come from each user's training items.
+    {% endif %}</p>
     {{ table(segments(report)) }}
     """,
     applies=lambda report: report.has("segments"),
