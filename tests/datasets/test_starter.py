@@ -200,12 +200,13 @@ def test_parts_that_are_each_of_one_day_and_arm_are_seen_whole(init, monkeypatch
     )
 
 
-def test_slates_are_not_read_by_the_page_that_they_were_on(init):
-    slates = log(article_id=[None, None, 7], ids_shown=[[1, 2, 3]], ids_clicked=[[2], []])
+@pytest.mark.parametrize("clicked", [[[2], []], [2, None, None, None]])
+def test_slates_are_not_read_by_the_page_that_they_were_on(init, clicked):
+    slates = log(article_id=[None, None, 7], ids_shown=[[1, 2, 3]], clicked=clicked)
     _, source, told = init(
         slates=slates, people=people(plan=["a", "b"]), history=people(earlier=[[1, 2]])
     )
-    assert (source.outcomes.item, source.outcomes.measures) == ("ids_shown", ("ids_clicked",))
+    assert (source.outcomes.item, source.outcomes.measures) == ("ids_shown", ("clicked",))
     assert "history.parquet: not used" in told
 
 

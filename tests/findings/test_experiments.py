@@ -10,6 +10,9 @@ from rates import rates
 from scipy import stats
 
 import recaudit
+from recaudit.datasets.outcome_rows import OutcomeRows
+from recaudit.datasets.outcomes import Log, totals_of
+from recaudit.datasets.settings import OutcomeFile
 from recaudit.errors import InputError
 
 RELEASE, ARM = experiments.RELEASE, {"arm": "arm"}
@@ -224,7 +227,7 @@ def test_slates_and_single_impressions_give_the_same_ratio_of_sums(slates):
     )
     for found in others:
         assert_frame_equal(*(one.findings.select("gap", "gap_low") for one in (single, found)))
-    assert_frame_equal(single.providers, others[1].providers)
+        assert_frame_equal(single.providers, found.providers)
     free = single.findings.filter(group="free")
     means, own = dict(free.select("metric", "mean").rows()), rows.filter(plan="free")
     assert (means["flags"], means["diversity"]) == pytest.approx((own["flags"].mean(), 0))
@@ -233,6 +236,24 @@ def test_slates_and_single_impressions_give_the_same_ratio_of_sums(slates):
     assert single.popularity.filter(group="free")["coverage"].item() == 0.25
     with pytest.raises(InputError, match="neither some of the row's items, nor a number for each"):
         recaudit.audit_outcomes(slates.with_columns(clicked=[77]), measures="clicked", **options)
+
+
+@pytest.mark.parametrize(
+    "clicked",
+    [
+        ([[2], [], [1], None], [None] * 4),
+        ([2, None, 1, None], [None] * 4),
+        ([[0, 0, 1], [0, 0, 0], [0, 1, 0], [0, 0, 0]], [[0, 0, 0]] * 4),
+    ],
+    ids=["ids", "one id", "flags that could be ids"],
+)
+def test_slates_with_no_click_count_though_a_whole_part_has_none(clicked, tmp_path):
+    for part, values in enumerate(reversed(clicked)):
+        rows = {"user_id": range(4), "at": part, "shown": [[0, 1, 2]] * 4, "clicked": values}
+        pl.DataFrame(rows).write_parquet(tmp_path / f"{part}.parquet")
+    table = OutcomeFile(path=tmp_path, time="at", item="shown", measures=("clicked",))
+    totals = totals_of(Log.of(OutcomeRows(table, []), as_names=False))
+    assert (totals.tops[0].tolist(), totals.bottoms[0].tolist()) == ([1, 0, 1, 0], [6] * 4)
 
 
 def test_a_users_first_value_counts_in_any_order_and_any_number_of_parts(slates):

@@ -1,11 +1,13 @@
 """A table of outcomes or impressions as typed rows, a block at a time."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from recaudit.datasets.settings import OutcomeFile
+from recaudit.datasets.slate_sums import names_one_item, slate_sums
 from recaudit.errors import InputError
 from recaudit.reading.arrays import as_lists, holds_arrays
 from recaudit.reading.near_misses import exact_ids
@@ -13,7 +15,7 @@ from recaudit.reading.reader import Reader
 from recaudit.reading.settings import bare_name, column_key
 from recaudit.reading.times import TimeColumn, in_seconds
 from recaudit.reading.usual_names import USUAL_NAMES, named_like
-from recaudit.reading.values import FLAGS, NumberColumn, as_text, require_flat
+from recaudit.reading.values import NumberColumn, as_text, require_flat
 
 MOST_OTHERS = 50  # columns that are read for the search alone
 _LOOKED_AT = 200_000  # rows
@@ -166,33 +168,42 @@ class OutcomeRows:
 
     def _read(self, block: pl.DataFrame, reading: NumberColumn, name: str) -> _Numbers:
         cells = block[reading.column]
-        if holds_arrays(cells):
+        if holds_arrays(cells) or name in self._choices:
             return self._of_slates(block, self._lists(block, reading.column, name), name)
         return _Numbers(reading.read(block, f"a value of {name!r}"))
 
-    def _of_slates(self, block: pl.DataFrame, lists: pl.Series, name: str) -> _Numbers:
-        """An array holds either some of the slate's items, or a number for each of them."""
+    @cached_property
+    def _choices(self) -> set[str]:
+        """The columns that say which of a slate's items were chosen. A block in which nothing was
+        chosen may be blank there, so the first that has values decides."""
+        found, undecided = set[str](), {f"number {at}": one for at, one in enumerate(self._numbers)}
+        if not self.table.item:
+            return found
+        reader = self._opened()
+        for block in reader.blocks({"items": self.table.item, **undecided}, optional=True):
+            if block["items"].count() and not holds_arrays(block["items"]):
+                break
+            shown = as_lists(reader, block, "items", self.table.item, separator="", ordered=False)
+            for ours in [one for one in undecided if block[one].count()]:
+                name = undecided.pop(ours)
+                if holds_arrays(block[ours]) or names_one_item(block[ours], shown):
+                    found.add(name)
+            if not undecided:
+                break
+        return found
+
+    def _of_slates(self, block: pl.DataFrame, own: pl.Series, name: str) -> _Numbers:
         if not self.table.item or block["items"].dtype != pl.List:
             raise InputError(
                 f"{self.table.path}: column {name!r} holds arrays. Name the column of the arrays "
                 "of items that were shown in `item`."
             )
-        shown, own, text = block["items"], lists, pl.List(pl.String)
-        if own.dtype != shown.dtype:
-            shown, own = shown.cast(text), own.cast(text)
-        sizes = own.list.len().fill_null(0)
-        strays = (own.list.set_difference(shown).list.len() > 0).fill_null(sizes > 0)
-        if not strays.any():
-            chosen = own.list.unique()
-            return _Numbers(chosen.list.len().fill_null(0).cast(pl.Float64), True, chosen)
-        flags = pl.element().str.to_lowercase().replace_strict(FLAGS, default=None)
-        words = pl.element().cast(pl.Float64, strict=False).fill_null(flags)
-        numbers = own.cast(text).list.eval(words).list.drop_nulls()
-        uneven = numbers.list.len().fill_null(0) != shown.list.len().fill_null(0)
+        sums, chosen, wrong = slate_sums(own, block["items"])
         why = f"in {name!r} is neither some of the row's items, nor a number for each of them"
-        written = block.with_columns(own.cast(text).list.join(", "))
-        self.reader.refuse(written, min(strays, uneven, key=pl.Series.sum), own.name, why)
-        return _Numbers(numbers.list.sum().fill_null(0), True)
+        if wrong.any():
+            written = block.with_columns(own.cast(pl.List(pl.String)).list.join(", "))
+            self.reader.refuse(written, wrong, own.name, why)
+        return _Numbers(sums, True, chosen)
 
     def _terms(self, values: dict[str, _Numbers], block: pl.DataFrame) -> Iterator[pl.Series]:
         """A row counts in a ratio only if it has both of its numbers."""

@@ -34,7 +34,7 @@ class FileLook:
     path: Path
     excerpt: Excerpt
     keys: dict[str, str]  # the settings that go beside its `path`
-    clicks: str | None  # a flag, or the array of a slate's clicked items
+    clicks: str | None  # a flag, or a slate's clicked items
 
     @cached_property
     def role(self) -> Role:
@@ -131,12 +131,14 @@ def _times(excerpt: Excerpt, names: list[str]) -> list[str]:
 
 
 def _slate(excerpt: Excerpt) -> tuple[str, str] | None:
-    """The arrays of the items that were shown, and of those that were clicked."""
+    """The array of the items that were shown, and the column of those that were clicked."""
+    item = f"({USUAL_NAMES['item']})"
     clicked = [name for name in excerpt.arrays if mentions(f"({CLICK})(s|e?d)?", name)]
     others = [name for name in excerpt.arrays if name not in clicked]
+    clicked += named_like(f"({item}_)?(clicked|chosen|selected)(_{item})?", excerpt.rows.columns)
     shown = [name for name in others if mentions(_SHOWN, name)]
     if any(mentions("click(s|ed)?", name) for name in clicked):
-        shown += named_like(f"{USUAL_NAMES['item']}|{_MANY_ITEMS}", others)
+        shown += named_like(f"{item}|{_MANY_ITEMS}", others)
     return (shown[0], clicked[0]) if excerpt.user and shown and clicked else None
 
 

@@ -69,7 +69,7 @@ def _add_groups(draft: Draft, events: FileLook, users: FileLook | None, held_out
 
 def _add_interactions(draft: Draft, events: FileLook, held_out: bool) -> None:
     keys = entry(events, "user", "item", "item_separator", "rating", "time", "part")
-    if events.clicks in events.excerpt.arrays:
+    if events.clicks and events.has_arrays:
         keys["item"] = events.clicks
     elif events.clicks:
         keys["rating"] = events.clicks
@@ -77,7 +77,7 @@ def _add_interactions(draft: Draft, events: FileLook, held_out: bool) -> None:
         draft.set(3, key, value)
     draft.set(3, "held_out", held_out, "by its name, this is only what lists should have found")
     _suggest_via(draft, events)
-    if events.clicks in events.excerpt.filled:
+    if events.clicks and not events.has_arrays:
         sentence = f"Only rows whose {events.clicks!r} is 1 or more count as the user's choices."
         draft.set_and_tell(2, "min_rating", 1, sentence)
     elif "rating" in keys:
