@@ -35,8 +35,8 @@ def attempts(world, subtract, seeds=range(12)):
         spend = np.random.default_rng(seed).gamma(4, 25, 200)
         table, groups = world(pl.DataFrame({"spend": spend}).with_row_index("user_id"))
         found = recaudit.audit_outcomes(table, measures="spend", groups=groups)
-        exact = dict(found.findings.select("group", "mean").rows()) | {
-            "all": found.overall["mean"].item()
+        exact = dict(found.findings.filter(metric="spend").select("group", "mean").rows()) | {
+            "all": found.overall.filter(metric="spend")["mean"].item()
         }
         assert subtract(exact) == pytest.approx(table["spend"][0])
         errors.append(abs(subtract(means(found)) - table["spend"][0]) / spend.std())
