@@ -146,6 +146,19 @@ def test_users_in_two_arms_or_none_are_counted_and_left_out(trial):
     assert "25 rows (no arm)" in text(found)
 
 
+def test_users_whom_only_one_of_the_two_files_has_are_counted_beside_the_decision(trial):
+    outcomes, users = (
+        trial.select("user_id", "minutes")[30:],
+        trial.select("user_id", "arm", "group"),
+    )
+    found = recaudit.audit_outcomes(
+        outcomes, users[:-50], measures="minutes", groups="group", release=RELEASE, columns=ARM
+    )
+    assert "Left out for having no known arm: 50 users." in found.markdown
+    assert "in the user file but not in the outcomes: 30 users." in found.markdown
+    assert "too few users to judge" not in found.markdown  # nobody is in the group `unknown`
+
+
 def test_a_column_that_the_test_moved_makes_no_harmed_segment(trial):
     moved = trial.with_columns(minutes="earlier").with_columns(
         engaged=pl.col("minutes") + 8 * (pl.col("arm") == "test") > 55

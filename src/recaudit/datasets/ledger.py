@@ -22,6 +22,8 @@ class Reason(StrEnum):
     NO_LIST = "no list"
     NO_LIST_THEN = "held-out rows from when the user had no list"
     NOT_RANDOM = "test rows that are not from a random slot"
+    NO_ROWS = "in the user file, with no interactions"
+    NO_KNOWN_ARM = "in no known arm"
     TWO_ARMS = "of users who are in two arms"
     NO_IDS = "no column of ids, so each row is a user"
     UNKNOWN_ITEMS = "listed items that the dataset lacks"

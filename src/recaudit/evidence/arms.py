@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
+from recaudit.datasets.ledger import Reason
 from recaudit.errors import InputError
 from recaudit.groups.accounting import Remark, unsearched
 from recaudit.groups.groupings import Grouping
@@ -35,6 +36,13 @@ def arm_named(people: People, name: str) -> Bools:
             f"[{arms.groups[0]}]}}}}`."
         )
     return np.asarray(arms.codes == named.argmax())
+
+
+def armless(people: People, kept: Ints) -> list[Remark]:
+    """Those whom the user file lacks, or whose arm is a word for no value."""
+    assert people.arms
+    users = int(np.count_nonzero(~people.arms.known[kept]))
+    return [Remark("noted", str(Reason.NO_KNOWN_ARM), users)] if users else []
 
 
 def without_later_traits(people: People, kept: Ints) -> tuple[People, list[Remark]]:

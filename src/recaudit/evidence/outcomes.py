@@ -12,7 +12,7 @@ from recaudit.datasets.outcomes import Log, Totals, totals_of
 from recaudit.datasets.settings import ItemFile, OutcomeFile
 from recaudit.datasets.shown import Shown
 from recaudit.errors import InputError
-from recaudit.evidence.arms import arm_named, without_later_traits
+from recaudit.evidence.arms import arm_named, armless, without_later_traits
 from recaudit.evidence.heavy_tails import capped
 from recaudit.evidence.observations import MEASURED, Impressions, Measure, Observations
 from recaudit.evidence.setup import Setup
@@ -81,7 +81,7 @@ def observe_log(
     people, remarks = assigned.people, assigned.remarks
     if table.arm and setup.release:
         people, later = without_later_traits(people, kept)
-        remarks += later
+        remarks += later + armless(people, kept)
     columns = _columns(table, totals, assigned.before)
     shown = Shown.of(log, sources.items, sources.item_frame) if sources.items else None
     if shown:

@@ -11,6 +11,12 @@ from recaudit.findings.wording import count, how_many, movement, name_of, severa
 from recaudit.groups.group import EVERYONE
 from recaudit.groups.groupings import IS_EVERYONE
 
+_LEFT_OUT = {
+    Reason.TWO_ARMS: "being in two arms",
+    Reason.NO_KNOWN_ARM: "having no known arm",
+    Reason.NO_ROWS: "being in the user file but not in the outcomes",
+}
+
 
 def lines(results: Results, gating: Sequence[Finding], every: Sequence[Finding]) -> Iterator[str]:
     """For one candidate."""
@@ -63,7 +69,8 @@ def _sizes(results: Results, overall: Finding) -> str:
 def cautions(results: Results) -> Iterator[str]:
     if results.has_lists:
         return
-    for row in results.rows(DATA, IS_EVERYONE, reason=str(Reason.TWO_ARMS)):
-        yield f"Left out for being in two arms: {count(row.count(), 'user')}."
+    for reason, why in _LEFT_OUT.items():
+        for row in results.rows(DATA, IS_EVERYONE, reason=str(reason)):
+            yield f"Left out for {why}: {count(row.count(), 'user')}."
     if results["changes"]["_kind"].ne("everyone").any():
         yield "A group's result is biased if the group was defined after the test began."

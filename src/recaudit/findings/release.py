@@ -127,7 +127,7 @@ def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
             f"For {count(len(unsettled), 'group')} in all, a loss of over {allowed} is neither "
             "shown nor ruled out."
         )
-    if few := {one.group for one in groups} - {one.group for one in judged}:
+    if few := {one.group for one in groups if one.users.value} - {one.group for one in judged}:
         yield f"{count(len(few), 'group')} had too few users to judge."
 
 

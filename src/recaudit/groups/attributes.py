@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from recaudit.datasets.ledger import Reason
 from recaudit.errors import InputError
 from recaudit.reading.ids import Coder, Ids
 from recaudit.reading.near_misses import add_ids, match, no_match
@@ -77,7 +78,7 @@ class Attributes:
                 raise InputError(no_match(reader, table.user, column.values, users))
             matched = np.count_nonzero(np.bincount(places[places >= 0]))
             self.notes = {
-                "in the user file, with no interactions": int((places < 0).sum()),
+                str(Reason.NO_ROWS): int((places < 0).sum()),
                 "not in the user file": len(users) - int(matched),
                 "unusable lines in the user file": reader.skipped.total()
                 + int((column.codes < 0).sum()),
