@@ -127,6 +127,7 @@ def test_an_experiment_runs_from_init_with_its_arm_in_the_user_file(tmp_path):
         ("letter", ["Appeal", "Control", "Warning"], "Control", "by its name"),
         ("variant", ["new", "old"], "old", "by its name"),
         ("version", ["v10", "v9"], "v9", "only as it sorts first"),
+        ("arm", ["new ranker", "popular"], "popular", "by the other arms' names"),
         ("treated", [True, False], "false", "by its name"),
         ("is_holdout", [0, 0, 0, 1], "1", "by the column's name"),
         ("arm", ["no control", "control"], "control", "by its name"),
@@ -158,7 +159,7 @@ def test_outcomes_and_their_earlier_values_are_no_groups(init):
     table |= people(voted2022=[0, 1, 1], voted2024=[1, 0, 1], voted2020=[1, 1, 0])
     table |= people(churned=["yes", "no", "no"], day_1_visits=[0, 1], day_7_visits=[1, 0, 0])
     table |= people(order_status=["open", "paid", "lost"], birth_year=range(1950, 2000))
-    table |= people(badges=[0, 1, 2])  # which may be an outcome too
+    table |= people(badges=[0, 1, 2], layout=["grid", "rows"])  # an outcome? And the arm again
     del table["user_id"]
     study, source, told = init(voters=table)
     assert study.groups == ("sex", "familySize", "birth_year")

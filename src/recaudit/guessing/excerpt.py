@@ -117,13 +117,15 @@ class Excerpt:
         return again[self.user].n_unique() > _STRAYS * self.users
 
     def varies(self, name: str, strays: float = _STRAYS) -> bool:
-        """Among the rows of a user, for more than this share of those who have several?"""
-        if not self.user:
+        """Among the rows of a user, for more than one and this share of those with several?"""
+        if not self.user or not self.repeats():
             return False
         rows = self.rows.select(user=self.rows[self.user], value=self.rows[name]).drop_nulls()
+        if rows["value"].dtype == pl.String:
+            rows = rows.with_columns(value=word_key(pl.col("value")))
         by_user = rows.group_by("user").agg(pl.len(), pl.col("value").n_unique())
         several = by_user.filter(pl.col("len") > 1)
-        return self.repeats() and bool((several["value"] > 1).sum() > strays * several.height)
+        return bool((several["value"] > 1).sum() > max(1, strays * several.height))
 
 
 def _has_arrays(cells: pl.Series) -> bool:

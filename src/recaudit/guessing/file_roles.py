@@ -21,6 +21,7 @@ from recaudit.reading.usual_names import USUAL_NAMES, mentions, named_like
 
 Role = Literal["interactions", "impressions", "outcomes", "lists", "users", "items"]
 _MANY_ITEMS = r"(.*_)?(items|item_ids|recs|recommend.*|predictions?|top_?(k|n|\d+))(_.*)?"
+_NO_DURATION = r"t|time|day|(.*_)?(at|ts|timestamp|date|datetime)"
 _SHOWN = r"in_?view|shown|displayed|served|impressions?|slate|candidates"
 _HELD_OUT = re.compile(
     r"(?<![a-z])(test|truth|relevant|held_?out|holdout|labels?|targets?)(?![a-z])"
@@ -127,7 +128,7 @@ def _times(excerpt: Excerpt, names: list[str]) -> list[str]:
     real = {name: one.n_unique() for name in names if (one := excerpt.seconds(name)) is not None}
     finest = [name for name, distinct in real.items() if 2 * distinct >= max(real.values())]
     words = [name for name in names if excerpt.numbers(name) is None]
-    return finest or words or named_like("t|ts|time|timestamp|day|date", names)
+    return finest or words or named_like(_NO_DURATION, names)
 
 
 def _slate(excerpt: Excerpt) -> tuple[str, str] | None:

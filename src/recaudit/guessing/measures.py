@@ -27,9 +27,9 @@ _TRAIT = (
     r"|os|type|channel|tenure|income|[a-z]*size|subscriber|premium|member|new"
 )
 _NO_QUANTITY = r"[a-z]*ids?|key|code|zip|postcode|index|unnamed|item|sku|rank|position|prob[a-z]*"
-_PREDICTED = r"pred[a-z]*|score|expected"
+_PREDICTED = r"pred[a-z]*|expected"
 _EARLIER = (
-    r"(before|pre|prior|prev|previous|baseline|past|lag|last)"
+    r"(before|pre|prior|prev|previous|baseline|past|lag|last|covariate)"
     r"(_(\d+|d|days?|weeks?|months?|year|period|test|experiment))*"
 )
 _FILLER = r"is|was|has|did|flag|post|after"
@@ -66,10 +66,11 @@ def click_flag(excerpt: Excerpt) -> str | None:
 def quantities(excerpt: Excerpt) -> list[str]:
     """The columns of numbers or flags that are not ids, times, predictions or traits."""
     times = named_like(USUAL_NAMES["time"], excerpt.filled)
+    predicted = f"{_PREDICTED}|score" if excerpt.repeats() else _PREDICTED
     return [
         name
         for name in excerpt.filled
-        if not (is_trait(name) or mentions(f"{_NO_QUANTITY}|{_PREDICTED}", name))
+        if not (is_trait(name) or mentions(f"{_NO_QUANTITY}|{predicted}", name))
         if (numbers := excerpt.numbers(name)) is not None and numbers.n_unique() > 1
         if name not in times or excerpt.seconds(name) is None
     ]

@@ -15,7 +15,7 @@ from recaudit.guessing.measures import (
     named_measures,
     quantities,
 )
-from recaudit.guessing.user_columns import Arms, arm_in, cluster_in, groupings
+from recaudit.guessing.user_columns import Arms, aliases, arm_in, cluster_in, groupings
 from recaudit.reading.usual_names import mentions, named_like
 
 _MOST_MEASURES, _MOST_CONTEXTS, _MOST_CONTEXT_VALUES = 8, 4, 100
@@ -34,7 +34,9 @@ def draft_outcomes(table: FileLook, users: FileLook | None, items: FileLook | No
             f"their time; it has {table.excerpt.reader.header}. Write the config by hand."
         )
     context = _context(table.excerpt) if is_log else []
-    taken = [arms and arms.column, cluster, *context, *table.keys.values()]
+    taken = [cluster, *context, *table.keys.values()]
+    if arms:
+        taken += [arms.column, *(name for one in excerpts for name in aliases(one, arms.column))]
     measures = _measures(table, taken)
     steady = [name for one in excerpts for name in quantities(one) if not one.varies(name)]
     earlier = {name: found for name in measures if (found := earlier_values(name, steady))}

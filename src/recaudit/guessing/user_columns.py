@@ -18,7 +18,9 @@ _ARM = (
 _MAYBE_ARM = r"version|group|bucket|cell|condition|segment|experiment|model|algorithm|policy"
 _CONTROL = r"control|ctrl|holdout|holdback|placebo|untreated"
 _UNCHANGED = r"baseline|old|current|existing|original|default|legacy|prod|off|false|none|no"
+_CHANGED = r"new|test|treatment|treated|candidate|challenger"
 _IN_TWO_ARMS = 0.1  # the share of users who may be
+_ALIKE = 0.9  # the share of rows
 _EVEN = 0.9  # the smallest arm's share of the largest
 
 
@@ -52,6 +54,9 @@ def _arms(column: str, values: list[str]) -> Arms:
     named = list(filter(_is_control, values))
     named += [one for pattern in (_CONTROL, _UNCHANGED) for one in values if mentions(pattern, one)]
     control, why = (named[0], "by its name") if named else (values[0], "only as it sorts first")
+    others = [one for one in values if not mentions(_CHANGED, one)]
+    if not named and len(others) == 1:
+        control, why = others[0], "by the other arms' names"
     yes = [one for one in values if snake_case(one) in ("1", "true", "yes")]
     if yes and len(values) == 2 and mentions(_CONTROL, column):
         control, why = yes[0], "by the column's name"
@@ -60,6 +65,17 @@ def _arms(column: str, values: list[str]) -> Arms:
 
 def _is_control(value: str) -> bool:
     return bool(re.fullmatch(rf"({_CONTROL})(_group|_\d+)?", snake_case(value)))
+
+
+def aliases(excerpt: Excerpt, arm: str) -> list[str]:
+    """The columns that nearly always have one value in each arm, as the name of its page does."""
+    found = []
+    for name in _few_valued(excerpt) if arm in excerpt.filled else ():
+        pairs = excerpt.rows.group_by(arm=arm, value=name).len()
+        usual = pairs.sort("len").unique("arm", keep="last")
+        if usual["value"].n_unique() > 1 and usual["len"].sum() > _ALIKE * excerpt.rows.height:
+            found.append(name)
+    return found
 
 
 def cluster_in(excerpts: Sequence[Excerpt]) -> str | None:
