@@ -159,6 +159,12 @@ def test_users_whom_only_one_of_the_two_files_has_are_counted_beside_the_decisio
     assert "too few users to judge" not in found.markdown  # nobody is in the group `unknown`
 
 
+def test_users_of_a_misspelt_arm_are_counted_beside_the_decision(trial):
+    misspelt = pl.when(pl.int_range(pl.len()) < 20).then(pl.lit("test.")).otherwise("arm")
+    found = audit(trial.with_columns(arm=misspelt))
+    assert "an arm that `release` does not name: 20 users." in text(found)
+
+
 def test_a_column_that_the_test_moved_makes_no_harmed_segment(trial):
     moved = trial.with_columns(minutes="earlier").with_columns(
         engaged=pl.col("minutes") + 8 * (pl.col("arm") == "test") > 55

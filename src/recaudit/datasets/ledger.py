@@ -24,6 +24,7 @@ class Reason(StrEnum):
     NOT_RANDOM = "test rows that are not from a random slot"
     NO_ROWS = "in the user file, with no interactions"
     NO_KNOWN_ARM = "in no known arm"
+    OTHER_ARM = "in an arm that the release does not name"
     TWO_ARMS = "of users who are in two arms"
     NO_IDS = "no column of ids, so each row is a user"
     UNKNOWN_ITEMS = "listed items that the dataset lacks"

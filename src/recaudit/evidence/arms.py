@@ -1,5 +1,6 @@
 """The arms of an experiment."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -38,11 +39,18 @@ def arm_named(people: People, name: str) -> Bools:
     return np.asarray(arms.codes == named.argmax())
 
 
-def armless(people: People, kept: Ints) -> list[Remark]:
-    """Those whom the user file lacks, or whose arm is a word for no value."""
-    assert people.arms
-    users = int(np.count_nonzero(~people.arms.known[kept]))
-    return [Remark("noted", str(Reason.NO_KNOWN_ARM), users)] if users else []
+def armless(people: People, kept: Ints, sides: Sequence[str]) -> list[Remark]:
+    """The users of neither side: those with no arm, and those of another or a misspelt one."""
+    arms = people.arms
+    assert arms
+    compared = np.logical_or.reduce([same_arm(list(arms.groups), name) for name in sides])
+    sizes = np.bincount(arms.codes[kept], minlength=len(arms.groups))
+    left_out = {Reason.NO_KNOWN_ARM: ~arms.named, Reason.OTHER_ARM: arms.named & ~compared}
+    return [
+        Remark("noted", str(reason), users)
+        for reason, of_arms in left_out.items()
+        if (users := int(sizes[of_arms].sum()))
+    ]
 
 
 def without_later_traits(people: People, kept: Ints) -> tuple[People, list[Remark]]:

@@ -81,7 +81,7 @@ def observe_log(
     people, remarks = assigned.people, assigned.remarks
     if table.arm and setup.release:
         people, later = without_later_traits(people, kept)
-        remarks += later + armless(people, kept)
+        remarks += later + armless(people, kept, setup.release.sides)
     columns = _columns(table, totals, assigned.before)
     shown = Shown.of(log, sources.items, sources.item_frame) if sources.items else None
     if shown:

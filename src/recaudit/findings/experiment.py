@@ -14,6 +14,7 @@ from recaudit.groups.groupings import IS_EVERYONE
 _LEFT_OUT = {
     Reason.TWO_ARMS: "being in two arms",
     Reason.NO_KNOWN_ARM: "having no known arm",
+    Reason.OTHER_ARM: "being in an arm that `release` does not name",
     Reason.NO_ROWS: "being in the user file but not in the outcomes",
 }
 
