@@ -6,6 +6,14 @@ SUMMARIES = expand("results/{name}.parquet", name=plan.tables)
 STATEMENTS = {"summary": "results/summary.txt", "findings": FINDINGS}
 if study.release:
     STATEMENTS |= {"release_text": "results/release.txt", "release_markdown": "results/release.md"}
+if study.period:
+    STATEMENTS |= {"digest": "results/digest.md"}
+# Stored periods outlive the logs that they came from, so nothing may delete them.
+PERIODS = (
+    {"periods": update(directory(f"results/periods/{{dataset}}/{study.period}"))}
+    if study.period
+    else {}
+)
 TABLES = [f"results/{table_names.DATA}.parquet", *SUMMARIES, *STATEMENTS.values()]
 
 
@@ -66,6 +74,7 @@ rule audit:
         records=of_every_run("run.json"),
         supplied=lambda w: expand(SUPPLIED, **w, name=plan.setup(w.dataset).supplied_tables),
     output:
+        **PERIODS,
         results=RESULTS,
     log:
         "logs/audit/{dataset}.log",
@@ -96,6 +105,7 @@ rule audit_outcomes:
     input:
         source_files,
     output:
+        **PERIODS,
         results=RESULTS,
         accounting=ACCOUNTING,
     log:

@@ -1,6 +1,7 @@
 """Write an invented feed's impression logs into the working folder.
 
-In `trial/`, the arm `v2` gets more clicks than `v1`, except from users of the free plan on a TV.
+In `trial/`, the arm `v2` gets more clicks than `v1`, except from users of the free plan on a TV. In
+`weeks/`, clicks follow a season, and fall for users of the web in the last of eight weeks.
 """
 
 from datetime import datetime
@@ -43,3 +44,8 @@ tried = rng.random(USERS) < 0.5
 trial = impressions(0, 14, np.where(tried, np.where(free & on_tv, 0.75, 1.08), 1))
 arms = pl.Series(np.where(tried, "v2", "v1"))
 trial.with_columns(variant=arms[trial["user_id"]]).write_parquet("trial/0.parquet", mkdir=True)
+
+for week in range(8):
+    season, on_web = 1 + 0.2 * np.sin(week), (people["device"] == "web").to_numpy()
+    log = impressions(14 + 7 * week, 7, season * np.where(on_web & (week == 7), 0.85, 1))
+    log.write_parquet(f"weeks/{week}.parquet", mkdir=True)

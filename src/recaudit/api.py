@@ -28,6 +28,7 @@ _FIRST = (
     "k",
     "grouping",
     "group",
+    "period",
 )
 _LAST = ("family", "health", "flagged", "other_health", "other_flagged")
 _OF_NO_ANALYSIS: Mapping[str, ColumnTypes] = {
@@ -54,7 +55,8 @@ def analyse(
                 continue
             table = given.get(name)
             if analysis.tabulate:
-                table = analysis.tabulate(observed, registry.share_of_alpha(name, setup))
+                share = registry.share_of_alpha(name, setup) * observed.look_share
+                table = analysis.tabulate(observed, share)
             assert table is not None
             observed.tables[name] = table
             table = withheld(table, analysis.columns, setup.audit.withheld_under)

@@ -1,6 +1,7 @@
 """The guide to experiments, through the terminal and from Python."""
 
 import re
+import shutil
 import subprocess
 import sys
 
@@ -37,3 +38,25 @@ def test_the_guide_shows_the_example_and_python_agrees_with_it(feed):
     assert {
         re.sub("_(low|high)$", "", name) for name in feed.table("changes").columns
     } <= documented
+
+
+def test_the_weekly_job_alerts_once_and_keeps_its_periods(feed):
+    config = (ROOT / "examples/experiment/weekly.yaml").read_text()
+    assert config in shown_in("monitoring.md", "yaml")
+    check, results = ("check", "--configfile", "weekly.yaml"), feed.folder / "results"
+    assert shown_in("monitoring.md", "text")[0] in feed.recaudit(*check, status=1)
+    assert 'id="changed"' in (results / "report.html").read_text()
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/outputs.md").read_text()))
+    assert {re.sub("_(low|high)$", "", name) for name in feed.table("trend").columns} <= documented
+
+    last = pl.read_parquet(feed.folder / "weeks/7.parquet")
+    shutil.rmtree(feed.folder / "weeks")
+    last.with_columns(pl.col("at") + pl.duration(weeks=1)).write_parquet(
+        feed.folder / "weeks/8.parquet", mkdir=True
+    )
+    assert "Erased 1 user" in feed.recaudit("erase", "5")
+    told = feed.recaudit(*check)
+    assert "nothing changed" in told
+    assert "damaged" not in told
+    assert feed.table("trend")["period"].n_unique() == 9
+    assert len(list(results.glob("history/*/findings.json"))) == 2

@@ -32,7 +32,8 @@ def changes(observed: Observations, share: float) -> pl.DataFrame:
     for candidate in release.candidates:
         comparison: Comparison = SameUsers(observed, release.baseline, candidate)
         if not observed.lists:
-            comparison = Experiment(observed.experiment or observed, release.baseline, candidate)
+            arms = replace(observed.experiment or observed, history=observed.history)
+            comparison = Experiment(arms, release.baseline, candidate)
         named = _judged(
             comparison, comparison.observed.with_everyone, share * (1 - _SEGMENTS_SHARE)
         )

@@ -150,7 +150,9 @@ def findings(results: Results) -> Iterator[Finding]:
             details |= {
                 name: row[f"_{name}"] for name in ("worse_under", "better_under") if row[name]
             }
-            details |= {name: row[name] for name in GUARD_COLUMNS if row[name]}
+        details |= {
+            name: row[name] for name in (*GUARD_COLUMNS, "odd_period") if row.cells.get(name)
+        }
         yield gap_finding("findings", subject, row, details=details)
 
 

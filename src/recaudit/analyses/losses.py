@@ -43,13 +43,14 @@ def losses(
         observed.setup.audit.min_users,
         gates_of(observed),
     )
+    passing = alpha * observed.look_share  # a pass too must hold over repeated looks
     figures, tests = [], []
     for metric, sign in enumerate(observed.signs):
         own, others = comparison.sides(metric, cohorts, where)
         figures.append(
             change_columns(own, others, min_users) | lift_columns(own, others, min_users)
         )
-        tests.append(loss_tests(own, sign, release.tolerance, alpha))
+        tests.append(loss_tests(own, sign, release.tolerance, passing))
     columns = by_metric(figures)
     judged = ~np.isnan(columns["p_value"])
     p = {name: np.where(judged, one, np.nan) for name, one in by_metric(tests).items()}
@@ -67,7 +68,7 @@ def losses(
     loss = {
         "too few": ~judged,
         "beyond tolerance": columns["p_loss"] <= alpha,
-        "within tolerance": p["within"] <= alpha,
+        "within tolerance": p["within"] <= passing,
     }
     columns["loss"] = np.select(list(loss.values()), list(loss), "unsettled")
     columns["gates"] = gates
@@ -97,6 +98,8 @@ def _holds(observed: Observations, cohorts: Cohorts, columns: Columns, p: Column
         & (p["looks beyond"] < _LOOKS_BEYOND)
         & (p["looks lower"] < _HARMLESS_HELD / looked_at),
         "unsettled": unsettled & (everyone | release.strict),
-        "gross loss": unsettled & sizeable & (p["not gross"] > settings.alpha),
+        "gross loss": unsettled
+        & sizeable
+        & (p["not gross"] > settings.alpha * observed.look_share),
     }
     return np.select(list(reasons.values()), np.array(list(reasons), object), np.array(None))

@@ -28,6 +28,7 @@ ANALYSES = {
     "groups": Registered("recaudit.analyses.groups:ANALYSIS", every_k=True),
     "segments": Registered("recaudit.analyses.segments:ANALYSIS", ("segments",), weight=0.15),
     "causes": Registered("recaudit.analyses.causes:ANALYSIS", ("lists or context",)),
+    "trend": Registered("recaudit.analyses.trend:ANALYSIS", ("trend",)),
     "changes": Registered("recaudit.analyses.changes:ANALYSIS", ("release",)),
     "remedies": Registered("recaudit.analyses.remedies:ANALYSIS", ("remedies",)),
     "comparisons": Registered(

@@ -1,6 +1,6 @@
 """The segments that nobody named, and that a system is confirmed to serve worse."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from recaudit.analyses.base import Analysis
+from recaudit.analyses.gap_series import series_of
 from recaudit.analyses.gaps import gap_finding
 from recaudit.analyses.guards import Guards, return_ratios
 from recaudit.analyses.verdicts import claims_of
@@ -45,8 +46,9 @@ def segment_of(row: Mapping[str, Any]) -> list[Condition]:
     return [Condition(**one) for one in row["_conditions"]]
 
 
-def segments(observed: Observations, share: float) -> pl.DataFrame:
-    """The search goes by the primary metric's checks, if it has any: for lists, by item NDCG."""
+def segments(observed: Observations, share: float, known: Sequence[Candidate] = ()) -> pl.DataFrame:
+    """Beside any that are `known`. The search goes by the primary metric's checks, if it has any:
+    for lists, by item NDCG."""
     settings, primary = observed.setup.audit, claims_of(observed)[0]
     search = SegmentSearch(observed.people, settings.min_users, settings.seed)
     deciding = list(primary.checks) or [observed.steadiest(primary.column)]
@@ -55,8 +57,8 @@ def segments(observed: Observations, share: float) -> pl.DataFrame:
     tested: list[tuple[int, Candidate, float]] = []
     for system in range(len(observed.systems) if observed.people.traits else 0):
         values = observed.values[:, deciding, system] * observed.signs[0]
-        earlier: list[Candidate] = []
-        for candidate in search.candidates(linearised(values[:, 0], bottom)):
+        earlier = list(known)
+        for candidate in search.candidates(linearised(values[:, 0], bottom), known):
             p = search.p_value(values, candidate, earlier, denominators)
             tested.append((system, candidate, p))
             if p <= settings.alpha:
@@ -75,6 +77,13 @@ def _survives(
     observed: Observations, search: SegmentSearch, system: int, candidate: Candidate
 ) -> bool:
     """The guards that a named group's verdict must pass."""
+    for series in list(observed.shared(series_of).values())[:1]:
+        cohorts = observed.cohorts.regrouped([as_grouping(candidate.segment, candidate.members)])
+        at = observed.columns.index(series.metric)
+        scores = linearised(observed.values[:, at, system], observed.denominators.get(at))
+        gap = float(cohorts.gaps(scores)[0])
+        if series.doubt(as_group(candidate.segment), gap, observed.setup.audit.alpha):
+            return False
     if not observed.lists:
         return True
     segment, ratios = candidate.segment, {}

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
+from recaudit.analyses.gap_series import series_of
 from recaudit.analyses.guards import GUARD_COLUMNS, Guards, return_ratios
 from recaudit.evidence.observations import Observations
 from recaudit.findings.publishing import P_VALUE, ColumnTypes, Mean, Relative, Summary, estimate_of
@@ -25,7 +26,11 @@ COLUMNS: ColumnTypes = (
 
 def columns_in(table: pl.DataFrame) -> list[str]:
     """Those that `verdicts` gives, less the counts and the verdict."""
-    return [name for name in table.columns if estimate_of(name) in (*COLUMNS, *GUARD_COLUMNS)]
+    return [
+        name
+        for name in table.columns
+        if estimate_of(name) in (*COLUMNS, *GUARD_COLUMNS, "odd_period")
+    ]
 
 
 def claims_of(observed: Observations) -> list[Claim]:
@@ -65,20 +70,18 @@ def verdicts(
         values, claims, cohorts, observed.setup.audit, denominators=observed.denominators
     )
     if not observed.lists:
-        return columns
+        return columns | _lasting(observed, columns)
     part = np.full(columns["gap"].shape, np.nan)
     for metric in accuracy_metrics(observed):
         part[:, metric] = cohorts.gaps(count_effect(observed, values, metric)[0])
     own, others = cohorts.means(observed.lists.runs.held_out)
-    return (
-        columns
-        | _guarded(observed, columns["verdict"], pools)
-        | {
-            "held_out": own[:, None, None],
-            "others_held_out": others[:, None, None],
-            "held_out_gap": np.where(np.isnan(columns["p_value"]), np.nan, part),
-        }
-    )
+    columns |= _guarded(observed, columns["verdict"], pools)
+    columns |= {
+        "held_out": own[:, None, None],
+        "others_held_out": others[:, None, None],
+        "held_out_gap": np.where(np.isnan(columns["p_value"]), np.nan, part),
+    }
+    return columns | _lasting(observed, columns)
 
 
 def _guarded(
@@ -98,6 +101,29 @@ def _guarded(
                 columns[column][same, metric, pool] = cells[same]
     withheld = columns["withheld"].astype(bool)
     return columns | {"verdict": np.where(withheld, "inconclusive", verdict)}
+
+
+def _lasting(observed: Observations, columns: Columns) -> Columns:
+    """With periods, a gap must hold within them, and without the worst of them."""
+    if not (series := observed.shared(series_of)):
+        return {}
+    found = {
+        name: columns.get(name, np.full(columns["gap"].shape, None)).copy()
+        for name in ("withheld", "odd_period")
+    }
+    measures, verdict = list(observed.measures.items()), columns["verdict"].copy()
+    for group, at, pool in np.argwhere(np.isin(verdict, ["worse", "better"])):
+        name, measure = measures[at]
+        name = COUNT_FREE if measure.accuracy else name
+        if name in series and (verdict.shape[2] == 1 or [pool] == observed.subjects):
+            gap = columns["gap"][group, observed.columns.index(name), pool]
+            doubt = series[name].doubt(
+                observed.cohorts.definitions[group], gap, observed.setup.audit.alpha
+            )
+            if doubt:
+                verdict[group, at, pool] = "inconclusive"
+                found["withheld"][group, at, pool], found["odd_period"][group, at, pool] = doubt
+    return found | {"verdict": verdict}
 
 
 def of_each_system(observed: Observations) -> Columns:

@@ -11,6 +11,7 @@ from recaudit.config.data import DataSettings
 from recaudit.config.problems import suggestion
 from recaudit.config.variant import Variant, gather_settings
 from recaudit.core.settings import REQUIRED, Bounds, setting
+from recaudit.datasets.periods import Length
 from recaudit.metrics import registry as metric_registry
 from recaudit.models import registry
 from recaudit.statistics.settings import AuditSettings, Release
@@ -72,6 +73,9 @@ class Study(DataSettings):
         "candidate, or else the first supplied lists, or else the trained models pooled.",
     )
     release: Release | None = setting(None, "The models or arms that the target `check` compares.")
+    period: Length | None = setting(
+        None, "Follow each gap by `day`, `week` or `month`, and raise an alert when it changes."
+    )
     representation: Representation | None = setting(
         None, "Retrain a model as a group's share of the training rows goes from none to all."
     )

@@ -12,4 +12,5 @@ CAUSES = (
 LISTS, HISTORY, NEW_ITEMS, HELD_OUT, SIZE, TASTE, UNEXPLAINED = CAUSES
 ONE_ITEM, STALE_LISTS, USERS_WHO_LEFT = "one item", "stale lists", "users who left"
 EXPOSURE = "exposure"  # the log favours one side of a release
+ONE_PERIOD, SEASONS = "one period", "seasons"
 SAMPLE_RATIO = "sample ratio"

@@ -1,7 +1,8 @@
 """A table of outcomes or impressions as typed rows, a block at a time."""
 
-from collections.abc import Iterator, Sequence
 from functools import cached_property
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -50,8 +51,14 @@ class OutcomeRows:
     A measure with no `bottom` is a mean over rows. `asked` are the user columns that are wanted.
     """
 
-    def __init__(self, table: OutcomeFile, asked: Sequence[str], frame: Any = None) -> None:
-        self.table, self._frame = table, frame
+    def __init__(
+        self,
+        table: OutcomeFile,
+        asked: Sequence[str],
+        frame: Any = None,
+        only: Collection[Path] | None = None,
+    ) -> None:
+        self.table, self._frame, self._only = table, frame, only
         self._numbers = list(dict.fromkeys(sum(table.quotients.values(), ())))
         self._needed = [*self._numbers, *table.context]
         self._needed += filter(None, [table.time, table.item])
@@ -72,7 +79,7 @@ class OutcomeRows:
         self.others = [name for name in self.others if name not in self.varying]
 
     def _opened(self) -> Reader:
-        return Reader(self.table, self._needed, self._likely, self._frame)
+        return Reader(self.table, self._needed, self._likely, self._frame, self._only)
 
     def _varying(self) -> list[str]:
         """A log's other columns mostly describe its rows, and the first block shows which do.
@@ -151,6 +158,13 @@ class OutcomeRows:
             reader.note(name, f"{table.path}: column {name!r} holds no number")
         self._require_readable({attribute(name): name for name in self.asked})
         reader.finish()
+
+    def completed(self, block: pl.DataFrame) -> pl.DataFrame:
+        """A block from other parts of the table, with blanks for the attributes that they lack."""
+        wanted = {attribute(name) for name in (*self.asked, *self.others)}
+        return block.with_columns(
+            **dict.fromkeys(wanted - {*block.columns}, pl.lit(None, pl.String))
+        )
 
     def is_unreadable(self, name: str) -> bool:
         return attribute(name) in self.reader.unreadable

@@ -26,6 +26,7 @@ class Log:
     source: OutcomeRows
     blocks: Blocks
     index: UserIndex
+    is_whole: bool = True  # or else it is one period, and malformed lines are not its own
 
     @classmethod
     def of(cls, source: OutcomeRows, *, as_names: bool) -> "Log":
@@ -80,8 +81,28 @@ class Totals:
     bottoms: dict[int, NDArray[np.float64]]  # of the measures that are ratios of sums
     attributes: dict[str, pl.DataFrame]  # `user`, `line` and `value`
     varying: list[str]  # the other columns that are not one value to a user
-    kept: NDArray[np.integer]
-    book: Ledger
+    rows: NDArray[np.integer]  # that count
+    torn: dict[str, NDArray[np.bool_]]  # by column that was asked for: who has several values
+    arm: str | None
+    book: Ledger  # `completed` adds what follows from the fields above
+
+    @cached_property
+    def _two_arms(self) -> NDArray[np.bool_]:
+        return self.torn.get(self.arm or "", np.zeros(len(self.rows), bool))
+
+    @cached_property
+    def kept(self) -> NDArray[np.integer]:
+        return np.flatnonzero((self.rows > 0) & ~self._two_arms)
+
+    def completed(self) -> "Totals":
+        kept, book = (self.rows > 0) & ~self._two_arms, self.book
+        book.post("filtered", Reason.TWO_ARMS, self._two_arms, self.rows)
+        book.post("kept", "after merging and filters", kept, self.rows)
+        book.post("evaluated", "has a row", kept, self.rows)
+        for name, users in self.torn.items():
+            reason = f"of users with several values of {name!r}, of which their first counts"
+            book.post("warning", reason, users & kept, self.rows)
+        return self
 
 
 def totals_of(log: Log) -> Totals:
@@ -103,33 +124,27 @@ def totals_of(log: Log) -> Totals:
             first = firsts.get(name) or firsts.setdefault(name, FirstValues(count))
             if name in source.asked or not first.torn.any():
                 first.add(users, block[attribute(name)], block["line"], times)
-    torn = {name: one.torn for name, one in firsts.items() if one.torn.any()}
-    two_arms = torn.pop(source.table.arm or "", np.zeros(count, bool))
-    torn = {name: users & ~two_arms for name, users in torn.items() if (users & ~two_arms).any()}
-    varying = [name for name in source.others if name in torn]
+    nobody = np.zeros(count, bool)
+    torn = {name: firsts[name].torn if name in firsts else nobody for name in source.asked}
+    two_arms = torn.get(source.table.arm or "", nobody)
+    varying = [
+        name for name in source.others if name in firsts and (firsts[name].torn & ~two_arms).any()
+    ]
     attributes |= {name: one.rows() for name, one in firsts.items() if name not in varying}
-    kept = (rows.counted > 0) & ~two_arms
-    if not kept.any():
+    if not (rows.counted * ~two_arms).any():
         raise InputError(f"{source.table.path}: no row has a user with one arm")
 
-    book = _accounts(log, rows, kept, two_arms)
-    for name in source.asked:
-        if name in torn:
-            reason = f"of users with several values of {name!r}, of which their first counts"
-            book.post("warning", reason, torn[name], rows.counted)
-    tops, bottoms = [], {}
+    book, tops, bottoms = _accounts(log, rows), [], {}
     for at, name in enumerate(source.table.quotients):
         valued = sums[f"valued {at}"]
-        if not (whole := (valued >= rows.counted).all()):
-            reason = f"no value of {name!r}, so left out of its figures"
-            book.post("warning", reason, kept & (valued < rows.counted), rows.counted - valued)
-        tops.append(
-            sums[top(at)] if whole and kept.all() else np.where(valued, sums[top(at)], np.nan)
-        )
+        reason = f"no value of {name!r}, so left out of its figures"
+        book.post("warning", reason, valued < rows.counted, rows.counted - valued)
+        tops.append(sums[top(at)] if valued.all() else np.where(valued, sums[top(at)], np.nan))
         if bottom(at) in sums or source.table.time:
             bottoms[at] = sums.get(bottom(at), valued).astype(float, copy=False)
     varying = [*source.varying, *varying]
-    return Totals(tops, bottoms, attributes, varying, np.flatnonzero(kept), book)
+    totals = Totals(tops, bottoms, attributes, varying, rows.counted, torn, source.table.arm, book)
+    return totals.completed()
 
 
 def _of_single_rows(
@@ -177,15 +192,12 @@ def _refuse_second_rows(log: Log, users: Places, block: pl.DataFrame) -> None:
     log.source.reader.finish()
 
 
-def _accounts(log: Log, rows: _Rows, kept: NDArray, two_arms: NDArray) -> Ledger:
-    book, lost = Ledger(log.index.users), rows.unowned + log.source.reader.skipped.total()
-    read = rows.counted + rows.armless
+def _accounts(log: Log, rows: _Rows) -> Ledger:
+    book, read = Ledger(log.index.users), rows.counted + rows.armless
+    lost = rows.unowned + (log.source.reader.skipped.total() if log.is_whole else 0)
     book.post("read", "rows in the file", read > 0, read, lost)
     book.remark("filtered", "no user id, or a malformed line", lost)
     book.post("filtered", "no arm", rows.armless > 0, rows.armless)
-    book.post("filtered", Reason.TWO_ARMS, two_arms, rows.counted)
-    book.post("kept", "after merging and filters", kept, rows.counted)
-    book.post("evaluated", "has a row", kept, rows.counted)
     if not log.source.has_ids:
-        book.post("noted", Reason.NO_IDS, kept, rows.counted)
+        book.post("noted", Reason.NO_IDS, read > 0, read)
     return book

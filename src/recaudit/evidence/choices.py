@@ -54,17 +54,25 @@ class Choices:
         return _joined(list(map(new, self.holdouts)))
 
     @cached_property
+    def times(self) -> Floats | None:
+        if self.holdouts[0].times is None:
+            return None
+        return _joined([one.times for one in self.holdouts])
+
+    @cached_property
+    def has_real_times(self) -> bool:
+        return self.times is not None and are_real(self.times)
+
+    @cached_property
     def ages(self) -> Floats | None:
         """How long after the first of them each came, if all came after the lists were made."""
-        if not self.holdouts[0].in_order:
+        if self.times is None or not self.holdouts[0].in_order:
             return None
-        times = _joined([one.times for one in self.holdouts])
-        return np.asarray(times - times.min())
+        return np.asarray(self.times - self.times.min())
 
     @cached_property
     def has_real_ages(self) -> bool:
-        times = self.holdouts[0].times
-        return self.ages is not None and times is not None and are_real(times)
+        return self.ages is not None and self.has_real_times
 
     @cached_property
     def first_span(self) -> float:

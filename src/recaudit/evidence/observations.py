@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from recaudit.datasets.outcomes import Log
 from recaudit.datasets.shown import Shown
 from recaudit.evidence.choices import Choices
+from recaudit.evidence.history import History
 from recaudit.evidence.runs import ListFacts
 from recaudit.evidence.setup import Basis, Setup
 from recaudit.groups.groupings import Grouping, everyone
@@ -49,18 +49,19 @@ class Measure:
 class Impressions:
     """The rows behind some users' outcomes."""
 
-    log: Log
-    users: Ints  # their places in the log
+    rows: Callable[[], Iterator[tuple[Ints, pl.DataFrame]]]  # blocks, and their rows' users
+    count: int  # of all users in them
+    users: Ints  # the places of these among those
     shown: Shown | None = None
 
     def only(self, rows: Ints) -> "Impressions":
-        return Impressions(self.log, self.users[rows], self.shown and self.shown.only(rows))
+        return replace(self, users=self.users[rows], shown=self.shown and self.shown.only(rows))
 
     def blocks(self) -> Iterator[tuple[Ints, pl.DataFrame]]:
         """Each with its rows' users."""
-        places = np.full(len(self.log.index.users), -1, np.int32)
+        places = np.full(self.count, -1, np.int32)
         places[self.users] = np.arange(len(self.users))
-        for owners, block in self.log.owned():
+        for owners, block in self.rows():
             users = places[owners]
             yield users[users >= 0], block.filter(users >= 0)
 
@@ -80,6 +81,7 @@ class Observations:
     before: Mapping[int, Floats] = field(default_factory=dict)  # columns' values before a test
     impressions: Impressions | None = None
     experiment: "Observations | None" = None  # of all arms, where these are of the subject's
+    history: History | None = None
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)  # of the analyses run so far
     _shared: dict[Any, Any] = field(default_factory=dict, init=False)
 
@@ -95,6 +97,11 @@ class Observations:
             before={at: one[rows] for at, one in self.before.items()},
             impressions=self.impressions and self.impressions.only(rows),
         )
+
+    @property
+    def look_share(self) -> float:
+        """Of the error rate. Periods are looked at again and again, so each look gets a part."""
+        return self.history.share_of_alpha if self.history else 1.0
 
     def steadiest(self, metric: int) -> int:
         """The place of the measure's capped twin, or else its own."""

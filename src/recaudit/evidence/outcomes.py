@@ -1,6 +1,8 @@
 """From outcomes, impressions or an experiment to observations."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +20,14 @@ from recaudit.evidence.observations import MEASURED, Impressions, Measure, Obser
 from recaudit.evidence.setup import Setup
 from recaudit.groups import accounting
 from recaudit.groups.attributes import NOT_PLAIN, Attribute, Attributes
-from recaudit.groups.membership import UserSources, assign
+from recaudit.groups.membership import Assigned, UserSources, assign
 from recaudit.groups.settings import GroupSettings, same_columns
 from recaudit.metrics.diversity import DIVERSITY, diversity_of
+from recaudit.reading.ids import Ids
 from recaudit.statistics.arrays import Floats, Ints
 
 _PRIMARY_WEIGHT = 0.6
+Accounts = Callable[[], pl.DataFrame]  # makes the table `data`
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,9 @@ class OutcomeSources:
         assert table
         return replace(table, item=table.item or "item_id") if self.items else table
 
-    def rows(self) -> OutcomeRows:
+    @property
+    def asked(self) -> list[str]:
+        """The user columns that the config names."""
         table, groups = self.table, self.groups
         names = [name for columns in groups.groupings.values() for name in columns]
         if table.arm and self.setup.release and same_columns([table.arm])[0] in same_columns(names):
@@ -51,10 +57,19 @@ class OutcomeSources:
                 f"groups: take {table.arm!r} out. Each group is set against its own control anyway."
             )
         names += filter(None, [groups.cluster, table.arm, *table.before.values()])
-        rows = OutcomeRows(table, list(dict.fromkeys(names)), self.frame)
+        return list(dict.fromkeys(names))
+
+    def rows(self, only: Collection[Path] | None = None) -> OutcomeRows:
+        rows = OutcomeRows(self.table, self.asked, self.frame, only)
         if self.users.own and not rows.has_ids:
-            rows.reader.require([table.user])
+            rows.reader.require([self.table.user])
         return rows
+
+    def assigned(self, users: Ids, kept: Ints, given: Attributes, with_traits: bool) -> Assigned:
+        table = self.table
+        before = tuple(table.before[name] for name in table.quotients if name in table.before)
+        sources = replace(self.users, given=given, arm=table.arm, before=before)
+        return assign(sources, users, kept, None, self.groups, with_traits)
 
 
 class Column(NamedTuple):
@@ -67,24 +82,24 @@ class Column(NamedTuple):
 def observe_outcomes(sources: OutcomeSources) -> tuple[Observations, pl.DataFrame]:
     """With the table `data`. An experiment's gaps are those in the subject's arm."""
     log = Log.of(sources.rows(), as_names=bool(sources.users.own))
-    everyone, data = observe_log(sources, log, totals_of(log))
-    return in_the_subjects_arm(everyone), data
+    totals, users = totals_of(log), log.index.users
+    shown = Shown.of(log, sources.items, sources.item_frame) if sources.items else None
+    impressions = Impressions(log.owned, len(users), np.arange(len(users)), shown)
+    everyone, data = observe_totals(sources, users, totals, attributes_of(log, totals), impressions)
+    return in_the_subjects_arm(everyone), data()
 
 
-def observe_log(
-    sources: OutcomeSources, log: Log, totals: Totals
-) -> tuple[Observations, pl.DataFrame]:
+def observe_totals(
+    sources: OutcomeSources, users: Ids, totals: Totals, given: Attributes, impressions: Impressions
+) -> tuple[Observations, Accounts]:
     setup, table, kept = sources.setup, sources.table, totals.kept
-    before = tuple(table.before[name] for name in table.quotients if name in table.before)
-    users = replace(sources.users, given=_attributes(log, totals), arm=table.arm, before=before)
-    assigned = assign(users, log.index.users, kept, None, sources.groups, setup.audit.segments)
+    assigned = sources.assigned(users, kept, given, setup.audit.segments)
     people, remarks = assigned.people, assigned.remarks
     if table.arm and setup.release:
         people, later = without_later_traits(people, kept)
         remarks += later + armless(people, kept, setup.release.sides)
     columns = _columns(table, totals, assigned.before)
-    shown = Shown.of(log, sources.items, sources.item_frame) if sources.items else None
-    if shown:
+    if shown := impressions.shown:
         columns = _of_items(shown) | columns
         columns = dict(sorted(columns.items(), key=lambda pair: not pair[1].measure.leads))
     listed = list(columns.values())
@@ -97,10 +112,13 @@ def observe_log(
         np.stack([column.values for column in listed]).T[:, :, None],
         {at: one.denominators for at, one in enumerate(listed) if one.denominators is not None},
         before={at: one.before for at, one in enumerate(listed) if one.before is not None},
-        impressions=Impressions(log, np.arange(len(people)), shown),
+        impressions=impressions,
     )
-    parts = [accounting.tally(totals.book, people.groupings), accounting.remarks(remarks)]
-    data = accounting.completed(parts, setup.dataset, setup.audit.withheld_under)
+
+    def data() -> pl.DataFrame:
+        parts = [accounting.tally(totals.book, people.groupings), accounting.remarks(remarks)]
+        return accounting.completed(parts, setup.dataset, setup.audit.withheld_under)
+
     return observed.only(kept), data
 
 
@@ -119,7 +137,7 @@ def in_the_subjects_arm(everyone: Observations) -> Observations:
     return replace(gaps.only(rows), systems=systems)
 
 
-def _attributes(log: Log, totals: Totals) -> Attributes:
+def attributes_of(log: Log, totals: Totals) -> Attributes:
     source, found = log.source, Attributes(readers=[log.source.reader])
     for name, rows in totals.attributes.items():
         if name in source.asked:

@@ -8,6 +8,7 @@ import polars as pl
 
 from recaudit.core.record import Record
 from recaudit.evidence.choices import DAY
+from recaudit.evidence.history import Period
 from recaudit.evidence.observations import Observations
 
 
@@ -37,6 +38,7 @@ class Scope:
     window: Window | None = None
     has_own_choices: bool = False  # is it known which rows users found without the lists?
     dated: list[str] = field(default_factory=list)  # the systems with several lists for a user
+    periods: list[Period] = field(default_factory=list)
     inputs: list[Input] = field(default_factory=list)
     records: dict[str, list[Record]] = field(default_factory=dict)  # by system, one for each seed
 
@@ -47,6 +49,7 @@ def scope_of(observed: Observations, data: pl.DataFrame) -> Scope:
         users=len(observed.values),
         exact_counts=counts_can_be_exact(observed, data),
         window=_window(observed),
+        periods=observed.history.periods if observed.history else [],
         dated=observed.lists.runs.dated if observed.lists else [],
         has_own_choices=bool(observed.lists and observed.choices.own is not None),
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from recaudit.core.roles import Role
+from recaudit.datasets.periods import Calendar, Length
 from recaudit.datasets.settings import Filters, Live, LiveByUser, OutcomeFile, Splitting
 from recaudit.errors import InputError
 from recaudit.statistics.settings import AuditSettings, Release
@@ -21,6 +22,8 @@ class Setup:
     release: Release | None = None
     live: Live | None = None
     outcomes: OutcomeFile | None = None
+    period: Length | None = None
+    time_zone: str = "UTC"  # of the held-out rows
     has_items: bool = False
     supplied_tables: tuple[str, ...] = ()  # made by jobs of their own, as a search's trials are
     listed: list[str] = field(default_factory=list)  # the config's `models`
@@ -40,6 +43,10 @@ class Setup:
             )
         if self.roles:
             self._check_live()
+        if self.period and self.outcomes and not self.outcomes.time:
+            raise InputError(
+                f"period: name the column of the `time` of {self.dataset!r}'s outcomes"
+            )
         if self.release and self.outcomes and not self.outcomes.arm:
             raise InputError(
                 f"release: the outcomes of {self.dataset!r} hold nothing to compare. Name the "
@@ -64,6 +71,11 @@ class Setup:
         if self.outcomes:
             return self.outcomes.arm
         return self.live.column if isinstance(self.live, LiveByUser) else None
+
+    @property
+    def calendar(self) -> Calendar:
+        assert self.period
+        return Calendar(self.period, self.outcomes.time_zone if self.outcomes else self.time_zone)
 
     @property
     def has_fixed_split(self) -> bool:
@@ -96,15 +108,17 @@ class Setup:
         """What an analysis may need."""
         roles = self.roles.values()
         families = {role.family for role in roles if not role.remedy}
+        has_items = self.has_items and not (self.period and self.outcomes)  # no items are stored
         offered = {
             "lists": roles,
             "lists or context": roles or (self.outcomes and self.outcomes.context),
-            "lists or items": roles or self.has_items,
+            "lists or items": roles or has_items,
             "several systems": len(roles) > 1,
             "training": any(role.trained for role in roles),
             "families": "GNN" in families and families & {"CF", "MF"},
             "remedies": any(role.remedy for role in roles),
-            "items": self.has_items,
+            "items": has_items,
+            "trend": self.period and not (self.outcomes and (self.release or self.subjects)),
             "release": self.release,
             "research": self.audit.research,
             "segments": self.audit.segments,

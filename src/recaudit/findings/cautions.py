@@ -146,6 +146,8 @@ def _omissions(results: Results) -> Iterator[str]:
     absent = results.notes("skipped")["grouping"].to_list()
     if absent and not results["findings"]["_kind"].eq("everyone").all():
         yield f"This dataset lacks a column for the grouping by {several(absent, 5)}."
+    if results.setup.has_items and "items" not in results.setup.offers:
+        yield "The item table is not used, as periods keep no items."
     if results.has("notions") and (unconverged := int(results["notions"]["unconverged"].sum())):
         yield (
             f"{count(unconverged, 'figure')} of leakage are blank, as the classifier did not "

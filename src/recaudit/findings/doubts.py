@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from recaudit.core import cause_names
+from recaudit.findings.digest import period_name
 from recaudit.findings.finding import Finding
 from recaudit.findings.quantities import Amount
 from recaudit.findings.results import Figures, Results
@@ -65,9 +66,14 @@ def _why_withheld(results: Results, finding: Finding, every: Sequence[Finding]) 
             f"{who(finding.group)} score {'higher' if shown else 'like others'} on {score}, but "
             "fewer of them came back, and those who did not may have had the worst lists"
         )
-    if not (shown and is_lower(finding)):
+    if not (shown and is_lower(finding) == results.metrics[finding.metric]["higher_is_better"]):
         return None
     gap = f"{who(finding.group)} score {versus(finding)} on {score}"
+    if why == cause_names.ONE_PERIOD:
+        period = period_name(results, finding.details["odd_period"])
+        return sentence(f"over all periods {gap}, but that is down to {period}")
+    if why == cause_names.SEASONS:
+        return sentence(f"over all periods {gap}, but only as they are active in other periods")
     if why == cause_names.ONE_ITEM:
         return sentence(f"{gap}, but without {the_item(finding)} that could be chance")
     window = results.scope.window
@@ -142,7 +148,7 @@ def _closest_call(results: Results, rows: Sequence[Figures]) -> Iterator[tuple[s
     behind = sorted((row for row in rows if row["gap"] * sign < 0), key=lambda row: row["p_value"])
     for row in behind[:1]:
         growth = (row["detectable_gap"] / row["gap"]) ** 2
-        if 1 < growth <= _MOST_GROWTH:
+        if 1 < growth <= _MOST_GROWTH and not results.setup.period:
             needed = float(f"{max(growth, 1.2) * row['users']:.2g}")
             yield (
                 "Next",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from recaudit.findings import cards, doubts, remedies, systems
 from recaudit.findings.cautions import cautions
+from recaudit.findings.digest import News, news
 from recaudit.findings.finding import Finding
 from recaudit.findings.grid import Grid
 from recaudit.findings.release import Ruling, ruling
@@ -25,6 +26,7 @@ class Outline:
     scope: str
     headline: str
     ruling: Ruling | None
+    news: News | None
     leading: Topic  # the groups that are worst off, each in full
     topics: Sequence[Topic]
     scores: Grid | None  # of each system
@@ -73,10 +75,12 @@ def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str
     ]
     topics = [topic for topic in topics if topic.entries]
     in_full = [cards.card(results, own, every) for own in leading[: _CARDS + _FURTHER_CARDS]]
+    decided = ruling(results, every)
     return Outline(
         printable(_scope(results)),
         printable(_headline(results, leading, harms, judged, bool(elsewhere))),
-        ruling(results, every),
+        decided,
+        news(results, every, decided),
         Topic.of(results.behind.capitalize(), in_full, _CARDS),
         topics,
         systems.scores(results) if results.has_lists else None,
@@ -183,7 +187,11 @@ def _plain_topic(results: Results, every: Sequence[Finding], analysis: str, titl
 
 def _scope(results: Results) -> str:
     parts = [count(results.count(results.scope.users), "user"), *_about(results)]
-    if results.period:
+    if finished := [one for one in results.scope.periods if one.finished]:
+        parts.append(
+            f"{count(len(finished), str(results.setup.period))} together from {finished[0].start}"
+        )
+    elif results.period:
         parts.append(f"data from {results.period}")
     return f"{results.dataset}: {', '.join(parts)}"
 

@@ -214,6 +214,8 @@ class Policy:
                 self.grains, default=None, return_dtype=pl.Float64
             )
             grains = np.where(by_metric.is_null().to_numpy(), grains, by_metric.to_numpy())
+            if "_grain" in table.columns:  # a period's own
+                grains = np.fmax(grains, table["_grain"].to_numpy())
         return error, grains / users
 
 

@@ -41,6 +41,11 @@ class Report(Tables):
         return self.outline.ruling.decision if self.outline.ruling else None
 
     @property
+    def is_alarming(self) -> bool:
+        """Has a gap opened or widened?"""
+        return bool(self.outline.news and self.outline.news.is_alarming)
+
+    @property
     def is_rounded(self) -> bool:
         return bool(self.setup.audit.withheld_under)
 

@@ -61,7 +61,9 @@ def assign(
     asked = list(
         dict.fromkeys([*names, *filter(None, [settings.cluster, sources.arm, *sources.before])])
     )
-    found = _read(sources, asked, users, settings, bool(holdout and not holdout.train.nnz))
+    found = read_attributes(
+        sources, asked, users, settings, bool(holdout and not holdout.train.nnz)
+    )
     count = len(users) + found.strangers
     population = np.append(kept, np.arange(len(users), count))
     columns = {
@@ -155,8 +157,12 @@ def _required(found: Attributes, name: str, role: str) -> Attribute:
     return found.columns[name]
 
 
-def _read(
-    sources: UserSources, names: list[str], users: Ids, settings: GroupSettings, strangers: bool
+def read_attributes(
+    sources: UserSources,
+    names: list[str],
+    users: Ids,
+    settings: GroupSettings,
+    strangers: bool = False,
 ) -> Attributes:
     found, own = Attributes(), sources.own
     if own and own.birth_date:

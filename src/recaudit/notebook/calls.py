@@ -6,14 +6,17 @@ from typing import Any, cast
 import polars as pl
 from pydantic_core import to_jsonable_python
 
+from recaudit.analyses.monitoring import monitored_lists, monitored_outcomes
 from recaudit.api import analyse
 from recaudit.config.problems import validated
 from recaudit.core.table_names import DATA
+from recaudit.datasets.periods import Length
 from recaudit.datasets.settings import Filters, ItemFile, Live, OutcomeFile
 from recaudit.evidence import inputs
 from recaudit.evidence.observations import Observations
 from recaudit.evidence.outcomes import OutcomeSources, observe_outcomes
 from recaudit.evidence.setup import Setup
+from recaudit.evidence.shelf import Shelf
 from recaudit.groups.accounting import refuse_lacking
 from recaudit.groups.membership import UserSources
 from recaudit.groups.settings import GroupSettings
@@ -49,6 +52,7 @@ def audit(
     subject: str | None = None,
     release: Mapping[str, Any] | None = None,
     live: str | Mapping[str, str] | None = None,
+    period: Length | None = None,
     dataset: str = "data",
 ) -> Audit:
     """Which groups of `users` do `lists` serve worse, is the gap real, and why?
@@ -84,6 +88,8 @@ def audit(
         subject=subject,
         release=None if release is None else validated(Release, release, "release"),
         live=validated(cast(Any, Live | None), live, "live"),
+        period=_period(period),
+        time_zone=(columns or {}).get("time_zone", "UTC"),
         filters=validated(Filters, {"min_rating": min_rating}),
         repeats=repeats,
     )
@@ -100,7 +106,12 @@ def audit(
     )
     by_system = lists if isinstance(lists, Mapping) else {"": lists}
     frames |= {f"lists {name}".strip(): frame for name, frame in by_system.items()}
-    return _audited(observations, data, grouping, frames)
+    return _audited(monitored_lists(observations, Shelf()), data, grouping, frames)
+
+
+def _period(period: str | None) -> Length | None:
+    found: Length | None = validated(cast(Any, Length | None), period, "period")
+    return found
 
 
 def _audit_settings(settings: AuditSettings | Mapping[str, Any] | None) -> AuditSettings:
@@ -161,6 +172,7 @@ def audit_outcomes(
     shares: Mapping[str, float] | None = None,
     release: Mapping[str, Any] | None = None,
     subject: str | None = None,
+    period: Length | None = None,
     items: Frame | None = None,
     columns: Mapping[str, Any] | None = None,
     settings: AuditSettings | Mapping[str, Any] | None = None,
@@ -191,12 +203,15 @@ def audit_outcomes(
         outcomes=naming.table(
             OutcomeFile, "outcomes", **named, **{key: one or {} for key, one in mapped.items()}
         ),
+        period=_period(period),
         has_items=items is not None,
     )
     people = UserSources(naming.users(users), users)
     item_table = None if items is None else naming.table(ItemFile, "items")
-    observed, data = observe_outcomes(
-        OutcomeSources(setup, chosen, people, item_table, outcomes, items)
-    )
+    sources = OutcomeSources(setup, chosen, people, item_table, outcomes, items)
+    if period:
+        observed, data = monitored_outcomes(sources, Shelf(), {str(sources.table.path): ""})
+    else:
+        observed, data = observe_outcomes(sources)
     frames = {"outcomes": outcomes, "users": users, "items": items}
     return _audited([observed], data, chosen, frames)

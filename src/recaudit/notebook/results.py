@@ -51,6 +51,11 @@ class Audit:
         """The release's decision and its table."""
         return markdown.release([self._report])
 
+    @property
+    def digest(self) -> str:
+        """With `period`, what changed in the latest one."""
+        return markdown.digest([self._report])
+
     def __repr__(self) -> str:
         return text.summary([self._report]).rstrip()
 

@@ -96,6 +96,7 @@ class Plan:
                 audit=self.audit(dataset),
                 subject=study.subject,
                 release=study.release,
+                period=study.period,
                 outcomes=study.source(dataset).outcomes,
                 has_items=bool(study.items(dataset)),
             )
@@ -107,6 +108,8 @@ class Plan:
             subject=study.subject,
             release=study.release,
             live=study.live(dataset),
+            period=study.period,
+            time_zone=study.interactions(dataset).time_zone,
             has_items=bool(study.items(dataset)),
             supplied_tables=tuple(name for name, there in supplied.items() if there),
             listed=study.models,

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from operator import itemgetter
@@ -36,11 +36,16 @@ class Reader:
     """Reads `table`, or `frame` under the name `table.path`.
 
     `needed` and `likely` columns tell the header from a title. Faults are noted as they are found,
-    and `finish` reports them all.
+    and `finish` reports them all. `only` limits it to some of its parts.
     """
 
     def __init__(
-        self, table: TableFile, needed: Sequence[str], likely: Sequence[str] = (), frame: Any = None
+        self,
+        table: TableFile,
+        needed: Sequence[str],
+        likely: Sequence[str] = (),
+        frame: Any = None,
+        only: Collection[Path] | None = None,
     ) -> None:
         self.table, self._wanted, self._frame = table, (needed, likely), frame
         self.skipped: Counter[str] = Counter()
@@ -48,6 +53,7 @@ class Reader:
         self._faults: dict[str, tuple[str, int]] = {}
         self._starts: list[tuple[int, _Part]] = []
         files = data_files(table.path) if frame is None else [DataFile(table.path, {})]
+        files = [file for file in files if only is None or file.path in only]
         if not files:
             raise InputError(f"{table.path}: there is no such file")
         self._opened: tuple[Path, typed.TypedTable] | None = None  # the latest, to parse it once
@@ -90,11 +96,17 @@ class Reader:
             because = " that can be read" if self.skipped.total() else ""
             raise InputError(f"{self.table.path} is empty: it has no rows of data{because}")
 
+    def file_of(self, line: int) -> Path:
+        return self._part_of(line)[1].file.path
+
+    def _part_of(self, line: int) -> tuple[int, _Part]:
+        return self._starts[bisect_right(self._starts, line, key=itemgetter(0)) - 1]
+
     def place(self, *lines: int) -> str:
         """The file and its lines, to start a message with."""
         by_file: dict[str, list[str]] = {}
         for line in lines:
-            start, part = self._starts[bisect_right(self._starts, line, key=itemgetter(0)) - 1]
+            start, part = self._part_of(line)
             unit = "line" if part.kind == "text" else "row"
             by_file.setdefault(f"{part.file.path}, {unit}", []).append(str(line - start))
         return " and ".join(

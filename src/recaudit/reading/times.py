@@ -44,7 +44,7 @@ def in_seconds(times: NDArray[np.float64]) -> NDArray[np.float64]:
     return times / next((size for size in _UNITS.values() if largest < _LATEST * size), 1.0)
 
 
-def are_real(seconds: NDArray[np.float64]) -> bool:
+def are_real(seconds: NDArray) -> bool:
     """Or else they only give an order, as the numbers of days or of sessions do."""
     return bool(np.fmax.reduce(seconds, initial=0) >= _EARLIEST)
 

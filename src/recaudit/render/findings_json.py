@@ -37,7 +37,7 @@ def findings_json(study: Sequence[Report], stamp: Stamp) -> str:
         "schema_version": SCHEMA_VERSION,
         "created": stamp.created,
         "decision": decision,
-        "status": _STATUS[decision],
+        "status": 1 if any(report.is_alarming for report in study) else _STATUS[decision],
         "versions": stamp.versions,
         "config": stamp.config,
         "inputs": [

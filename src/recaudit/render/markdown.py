@@ -1,8 +1,9 @@
-"""A release's decision as Markdown, for a pull request."""
+"""A release's decision, and what changed, as Markdown."""
 
 import re
 from collections.abc import Iterable, Sequence
 
+from recaudit.findings.digest import digest as digest_lines
 from recaudit.findings.grid import Grid
 from recaudit.findings.release import heading, rulings_of
 from recaudit.findings.report import Report
@@ -18,6 +19,12 @@ def release(study: Sequence[Report]) -> str:
         if ruling.table.left_out:
             parts.append(f"`results/changes.csv` has {count(ruling.table.left_out, 'more row')}.")
     return "\n\n".join(parts) + "\n"
+
+
+def digest(study: Sequence[Report]) -> str:
+    """For a chat channel."""
+    news = [report.outline.news for report in study if report.outline.news]
+    return "".join(f"- {_escaped(line)}\n" for line in digest_lines(news)) if news else ""
 
 
 def _bullets(entries: Iterable[Statement]) -> str:

@@ -60,6 +60,7 @@ def page(study: Sequence[Report], stamp: Stamp) -> str:
     return environment.get_template("report.html").render(
         bodies=bodies,
         checked=checked,
+        monitored=[one.outline.news for one in study if one.outline.news and not one.decision],
         decision=release.gravest(report.decision for report in study),
         heading=release.heading(release.rulings_of(report.outline.ruling for report in checked)),
         title="Who is served worse?" if all(one.shows_harm for one in study) else "Who is behind?",

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from recaudit.findings.digest import NOTHING, News
 from recaudit.findings.grid import Grid
 from recaudit.findings.outline import Outline
 from recaudit.findings.release import heading, rulings_of
@@ -13,8 +14,22 @@ _WIDTH = 100
 
 
 def summary(study: Sequence[Report]) -> str:
-    parts = [release(study).rstrip(), *("\n".join(_lines(report.outline)) for report in study)]
+    changed = (
+        _changed(report.outline.news)
+        for report in study
+        if report.outline.news and not report.decision
+    )
+    parts = [
+        *changed,
+        release(study).rstrip(),
+        *("\n".join(_lines(report.outline)) for report in study),
+    ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _changed(news: News) -> str:
+    lines = [*(news.changes or [NOTHING.capitalize()]), news.standing, *news.notes]
+    return "\n".join([news.heading, *(_wrapped(line, "  - ") for line in lines if line)])
 
 
 def release(study: Sequence[Report]) -> str:

@@ -48,6 +48,12 @@ class Candidate(NamedTuple):
     def members(self) -> Bools:
         return np.asarray(np.logical_and.reduce(self.conditions))
 
+    def repeats(self, other: "Candidate") -> bool:
+        own, theirs = ({one.column for one in found.segment} for found in (self, other))
+        return own == theirs and bool(
+            (self.members & other.members).sum() > other.members.sum() / 2
+        )
+
 
 def confirming_users(people: People, seed: int) -> Bools:
     """Those who play no part in the search. A cluster is never split between the two sides."""
@@ -84,9 +90,11 @@ class SegmentSearch:
         self._axes = [axis for axis in axes if axis.conditions]
         self._price = np.log(max(2, sum(len(axis.conditions) for axis in self._axes)))
 
-    def candidates(self, scores: Floats) -> Iterator[Candidate]:
-        """Each is the best among the users whom the earlier ones left."""
+    def candidates(self, scores: Floats, known: Sequence[Candidate] = ()) -> Iterator[Candidate]:
+        """Each is the best among the users whom the `known` and the earlier ones left."""
         left = ~self.confirming & ~np.isnan(scores)
+        for one in known:
+            left &= ~one.members
         for _ in range(_MOST_SEGMENTS if self._axes else 0):
             rows = np.flatnonzero(left)
             if len(rows) < 2 * self.min_users or not scores[rows].std() > 1e-12:
@@ -110,8 +118,11 @@ class SegmentSearch:
     ) -> float:
         """One-sided, that every column of `values` is lower in the segment.
 
-        It is 1 if a simpler segment or an earlier one explains the first column's shortfall.
+        It is 1 if a simpler segment or an earlier one explains the first column's shortfall, or if
+        it only moves the edges of an earlier one.
         """
+        if any(candidate.repeats(one) for one in earlier):
+            return 1.0
 
         def lower(columns: Floats, pool: Bools) -> float:
             return self.lower(columns, candidate.members, pool, denominators)

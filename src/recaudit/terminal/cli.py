@@ -21,11 +21,12 @@ Which groups of users does a recommender serve worse, is the gap real, why, and 
 
 usage: recaudit [TARGET] [OPTIONS]    run the study that config.yaml describes, or the default one
        recaudit init FILE...          look at your files, and write a config.yaml to start from
+       recaudit erase ID...           take users out of the stored periods
 
 targets:
   (none)    the tables, figures and report, in results/
   tables    stop before the figures and the report
-  check     also fail if the candidate of `release` harms a group
+  check     also fail if a `release` harms a group, or a gap opened or widened in the last `period`
 
 options:
   --configfile FILE     another config than config.yaml
@@ -78,6 +79,10 @@ def _perform(arguments: list[str]) -> Status:
 
         target = own_config_file() or Path("config.yaml")
         print(write_config(list(map(Path, arguments[1:])), target))
+    elif arguments[:1] == ["erase"]:
+        from recaudit.terminal.erasing import erase
+
+        print(erase(arguments[1:]))
     else:
         return _Run(arguments).perform()
     return Status.DONE

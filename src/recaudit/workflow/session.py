@@ -24,7 +24,7 @@ from recaudit.workflow.executors import Site, check_cluster_safe, share_override
 from recaudit.workflow.jobs import PlannedJob, Staleness
 from recaudit.workflow.ownership import RESULTS, Ownership, check_inputs
 from recaudit.workflow.snakemake_internals import Engine, mend_slurm_status
-from recaudit.workflow.verdicts import RELEASE, REPORT, SUMMARY, Status
+from recaudit.workflow.verdicts import DIGEST, RELEASE, REPORT, SUMMARY, Status
 
 DEVICE_NOTE = "Neural models train on"
 
@@ -153,6 +153,8 @@ class Session:
             verdicts.withdraw_all()
         current = {path for path in stated if Path(path).exists()}
         shown = RELEASE if checked and RELEASE in current else SUMMARY
+        if checked is not None and DIGEST in current and RELEASE not in current:
+            shown = DIGEST
         replaced.remove_empty_folders()
         moved = replaced.added_since(moved_before)
         failed = self.engine.failed_jobs()
@@ -183,12 +185,16 @@ def start(site: Site) -> None:
 
 
 def check_params(plan: Plan) -> dict[str, Any]:
-    """The command of the target `check`, which succeeds only if the release has passed."""
+    """The command of the target `check`, which succeeds only if the release has passed and
+    no gap has opened or widened."""
 
     def verdict(wildcards: Any, output: Any) -> str:
         """Snakemake asks again once the job's inputs are made."""
-        if not plan.study.release:
-            sys.exit("The target `check` needs `release: {baseline: NAME, candidate: NAME}`.")
+        if not (plan.study.release or plan.study.period):
+            sys.exit(
+                "The target `check` needs `release: {baseline: NAME, candidate: NAME}`, or "
+                "`period`."
+            )
         return f"exit {verdicts.check_status():d}"
 
     return {"verdict": verdict}

@@ -9,6 +9,7 @@ from recaudit.workflow.ownership import Ownership
 SUMMARY = "results/summary.txt"
 RELEASE = "results/release.txt"
 FINDINGS = "results/findings.json"
+DIGEST = "results/digest.md"
 REPORT = "results/report.html"
 FILES = (
     SUMMARY,
@@ -16,7 +17,7 @@ FILES = (
     REPORT,
     "results/release.md",
     FINDINGS,
-    "results/digest.md",
+    DIGEST,
 )
 
 

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from recaudit.render.sections.base import Section
 
 SECTIONS = {
+    "trend": "recaudit.render.sections.trend:SECTION",
     "changes": "recaudit.render.sections.changes:SECTION",
     "verdicts": "recaudit.render.sections.findings:SECTION",
     "causes": "recaudit.render.sections.causes:SECTION",

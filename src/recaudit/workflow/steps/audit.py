@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from recaudit.analyses.monitoring import monitored_lists
 from recaudit.api import analyse
 from recaudit.core.record import Record, read_record
 from recaudit.core.table_names import DATA, TRAINING
@@ -16,6 +17,7 @@ from recaudit.evidence.lists import observe_lists
 from recaudit.evidence.returns import observe_returns
 from recaudit.evidence.runs import Replicate, Run, Runs
 from recaudit.evidence.setup import Setup
+from recaudit.evidence.shelf import FolderShelf
 from recaudit.groups.people import People
 from recaudit.metrics import registry
 from recaudit.metrics.scoring import UserScores, sorted_by_data
@@ -41,6 +43,7 @@ def run(
     records: list[Path],
     supplied: list[Path],
     results: Path,
+    periods: Path | None = None,
 ) -> None:
     """The runs' files come by system and then by replicate, and `supplied` as the setup's
     tables."""
@@ -77,6 +80,8 @@ def run(
     given = {DATA: read(accounting), TRAINING: _epochs(recorded, curves)}
     given |= dict(zip(setup.supplied_tables, map(read, supplied), strict=True))
     observations = observe_lists(setup, population.only(evaluated), evidence, returns)
+    if periods:
+        observations = monitored_lists(observations, FolderShelf(periods))
     described = [inputs.of_file(source, content) for source in sources]
     write_results(results, analyse(observations, given, described, recorded))
 

@@ -21,6 +21,7 @@ def run(
     tables: list[Path],
     summary: Path,
     findings: Path,
+    digest: Path | None = None,
     release_text: Path | None = None,
     release_markdown: Path | None = None,
 ) -> None:
@@ -31,7 +32,11 @@ def run(
         write_table(pl.concat(parts, how="diagonal_relaxed"), path)
     study = list(map(report_of, exact))
     write_text(summary, text.summary(study))
-    write_text(findings, findings_json(study, Stamp(config)))
+    write_text(findings, record := findings_json(study, stamp := Stamp(config)))
+    if digest:
+        write_text(digest, markdown.digest(study))
+        moment = stamp.created.removesuffix("+00:00").replace(":", "-")
+        write_text(findings.parent / "history" / moment / findings.name, record)
     if release_text and release_markdown:
         write_text(release_text, text.release(study))
         write_text(release_markdown, markdown.release(study))

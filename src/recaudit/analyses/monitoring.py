@@ -1,0 +1,151 @@
+"""Observations with their history: each period is summed up once, and all are pooled."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from datetime import date
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from recaudit.analyses.period_sums import Segment, followed_in, period_sums, sets_of
+from recaudit.core.fingerprint import short_hash
+from recaudit.datasets.outcome_rows import attribute
+from recaudit.datasets.periods import Span
+from recaudit.errors import InputError
+from recaudit.evidence.history import History, Period
+from recaudit.evidence.observations import MEASURED, Observations
+from recaudit.evidence.outcomes import OutcomeSources, in_the_subjects_arm
+from recaudit.evidence.period_index import PeriodIndex
+from recaudit.evidence.period_log import PeriodLog
+from recaudit.evidence.period_tables import observe_tables
+from recaudit.evidence.shelf import Shelf
+from recaudit.metrics.registry import COUNT_FREE
+from recaudit.reading.values import as_text
+from recaudit.statistics.arrays import Ints
+
+Observe = Callable[[date], tuple[Observations, Ints]]  # a period's, and its users' sets
+
+
+def monitored_outcomes(
+    sources: OutcomeSources, shelf: Shelf, checksums: Mapping[str, str | None], code: str = ""
+) -> tuple[Observations, pl.DataFrame]:
+    """Of all finished periods together, with the table `data`. Sums are kept while `code` is."""
+    log, setup = PeriodLog(sources, shelf), sources.setup
+    log.update(checksums)
+    periods = log.index.periods
+    starts = [one.start for one in periods if one.finished] or [periods[0].start]
+    everyone, data, _ = observe_tables(
+        sources, log.pooled(starts), "the stored periods", log.notes(starts)
+    )
+
+    def observe(start: date) -> tuple[Observations, Ints]:
+        observed, _, rows = observe_tables(
+            sources, log.tables(str(start)), f"the period of {start}"
+        )
+        names = rows["user_id"]
+        if cluster := sources.groups.cluster:
+            names = as_text(rows[attribute(cluster)]).fill_null(names)
+        return in_the_subjects_arm(observed), sets_of(names)
+
+    history = History(periods)
+    if "trend" in setup.offers:
+        settings = repr((code, sources.groups, sources.table, setup.audit))
+        keys = {one.start: log.index.key_of(one.start) + settings for one in periods}
+        history = History(periods, pl.concat(_sums(shelf, periods, keys, observe)))
+    return replace(in_the_subjects_arm(everyone), history=history), data()
+
+
+def _sums(
+    shelf: Shelf, periods: list[Period], keys: Mapping[date, str], observe: Observe
+) -> Iterator[pl.DataFrame]:
+    """A period with no key has expired, and has only the sums that were stored."""
+    followed: list[Segment] = []
+    look = 0
+    for period in periods:
+        look += period.finished
+        name, searched = f"{period.start}-sums", look if period.finished else None
+
+        def make(start: date = period.start, look: int | None = searched) -> pl.DataFrame:
+            return period_sums(*observe(start), followed, look)  # noqa: B023
+
+        if period.start in keys:
+            key = short_hash(repr((keys[period.start], followed, searched)).encode())
+            sums = shelf.remembered(name, key, make)
+        else:
+            sums = shelf.get(name).drop("_key")
+        followed = followed_in(sums)
+        yield sums.with_columns(period=pl.lit(period.start))
+
+
+def monitored_lists(observations: Iterator[Observations], shelf: Shelf) -> Iterator[Observations]:
+    """With the history of the first k, if the study has periods."""
+    history = None
+    for observed in observations:
+        if observed.setup.period and history is None:
+            history = _history_of_lists(observed, shelf)
+            yield replace(observed, history=history)
+        else:
+            yield (
+                replace(observed, history=history and History(history.periods))
+                if history
+                else observed
+            )
+
+
+def _history_of_lists(observed: Observations, shelf: Shelf) -> History:
+    assert observed.lists
+    setup, runs, choices = observed.setup, observed.lists.runs, observed.choices
+    if undated := set(setup.subjects) - set(runs.dated):
+        raise InputError(
+            f"period: {min(undated)!r} has one list for each user, which only grows older. Give "
+            "the "
+            "lists as they were served, with their `time`."
+        )
+    if choices.times is None or not choices.has_real_times:
+        raise InputError("period: the held-out rows need dates or times since 1970")
+    starts, index = setup.calendar.starts(choices.times), PeriodIndex(shelf, setup.calendar)
+    scores, present = observed.item_scores(COUNT_FREE, observed.subjects), starts.unique().sort()
+    index.check_count(len(present))
+    keys = {}
+    for start in present:
+        kept = (starts == start).to_numpy()
+        times, stored = choices.times[kept], index.stored.get(start)
+        span, digest = (
+            Span(len(times), float(times.min()), float(times.max())),
+            f"{len(times)} {scores[kept].sum():.6f}",
+        )
+        if not (stored and index.has_expired(start, span, False, start == present[0])):
+            if not stored or stored.digest != digest:
+                index.record(start, span, digest, differs=True)
+            keys[start] = short_hash(np.random.default_rng().bytes(8))
+    index.stored = {
+        start: one
+        for start, one in index.stored.items()
+        if start in keys or shelf.has(f"{start}-sums")
+    }
+    index.save()
+    clusters = observed.people.clusters
+    sets = sets_of(runs.users.names)
+    sets = (
+        sets
+        if clusters is None
+        else sets[np.unique(clusters, return_index=True)[1]][
+            np.unique(clusters, return_inverse=True)[1]
+        ]
+    )
+    observe = partial(_lists_in, observed, scores, starts, sets)
+    return History(index.periods, pl.concat(_sums(shelf, index.periods, keys, observe)))
+
+
+def _lists_in(
+    observed: Observations, scores: np.ndarray, starts: pl.Series, sets: Ints, start: date
+) -> tuple[Observations, Ints]:
+    values = observed.choices.means(scores, (starts == start).to_numpy())
+    rows = np.flatnonzero(~np.isnan(values))
+    measures = {COUNT_FREE: replace(observed.measures[COUNT_FREE], checks=())}
+    people = observed.people.only(rows)
+    own = Observations(
+        observed.setup, people, MEASURED, measures, [COUNT_FREE], values[rows, None, None]
+    )
+    return own, sets[rows]
