@@ -4,6 +4,7 @@
     python benchmarks/audit.py segments --peers PYTHON   the search for segments, and DivExplorer
     python benchmarks/audit.py experiment --peers PYTHON an A/B test in 27 groups, and tea-tasting
     python benchmarks/audit.py impressions               20 impressions a user, from Parquet
+    python benchmarks/audit.py weeks                     a weekly job's first run and its 27th
     python benchmarks/audit.py workflow                  from files to the report
     python benchmarks/audit.py groups                    ten models and about 1,100 groups
     python benchmarks/audit.py remedies                  re-rankers and the release check
@@ -88,6 +89,16 @@ def impressions(folder, given):
     study("to the report", folder, sources={"d": source}, **options)
 
 
+def weeks(folder, given):
+    """The first week's run and the 27th, with the 25 between them done in one go."""
+    log = {"path": "weeks", "time": "at", "measures": ["click"]}
+    options = {"sources": {"d": {"outcomes": log, "users": {"path": "users.parquet"}}}}
+    options |= {"groups": ["gender", "plan", "country"], "period": "week"}
+    for first, end in (0, 1), (1, 26), (26, 27):
+        side("writing the data", folder, "weeks", given.users or 10**6, first, end)
+        study(f"weeks {first + 1} to {end}", folder, **options)
+
+
 def workflow(folder, given):
     side("writing the data", folder, "invent", given.users or 10**6, 1, 10, given.history)
     study("to the report", folder)
@@ -133,7 +144,17 @@ def formats(folder, given):
 if __name__ == "__main__":
     cases = {
         one.__name__: one
-        for one in (frames, segments, experiment, impressions, workflow, groups, remedies, formats)
+        for one in (
+            frames,
+            segments,
+            experiment,
+            impressions,
+            weeks,
+            workflow,
+            groups,
+            remedies,
+            formats,
+        )
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter

@@ -236,5 +236,19 @@ def impressions(rows):
         pl.DataFrame(columns).write_parquet(f"impressions/{part}.parquet", mkdir=True)
 
 
+def weeks(users, first, end):
+    """Five impressions a user and week."""
+    import polars as pl
+
+    users, rng = int(users), np.random.default_rng(0)
+    people = {name: rng.integers(count, size=users) for name, count in _LEVELS.items()}
+    pl.DataFrame(people).with_row_index("user_id").write_parquet("users.parquet")
+    for week in range(int(first), int(end)):
+        rng, rows = np.random.default_rng([1, week]), 5 * users
+        times = 1_788_739_200 + 604_800 * week + rng.integers(604_800, size=rows)
+        columns = {"user_id": rng.integers(users, size=rows), "click": rng.random(rows) < 0.1}
+        pl.DataFrame(columns | {"at": times}).write_parquet(f"weeks/{week}.parquet", mkdir=True)
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])

@@ -16,7 +16,7 @@ from recaudit.findings.publishing import Mean, Relative, Summary
 from recaudit.findings.results import Results
 from recaudit.groups.group import Group
 from recaudit.groups.groupings import IDENTITY
-from recaudit.statistics.arrays import Columns, tabulate
+from recaudit.statistics.arrays import Columns, Floats, tabulate
 from recaudit.statistics.trends import Alerts, Series, Spread, alerts
 
 _ONE_EVENT = 4  # periods within which a subgroup's alert only repeats its group's
@@ -84,7 +84,7 @@ def _alert_columns(observed: Observations, gaps: GapSeries, sign: float, metrics
         gaps.metric == next(iter(observed.shared(series_of)))
     )
     found = alerts(absolute, relative, margins, settings.alpha * shares / tested, confirmed)
-    kinds = _without_echoes(found.kind, gaps.groups)
+    kinds = _without_echoes(found, absolute.periods.value, gaps.groups)
     starts = np.array([str(one.start) for one in gaps.history.periods], object)
     told = found.is_open | kinds.astype(bool)
     columns: Columns = {
@@ -107,18 +107,25 @@ def _states(series: Sequence[Series], found: Alerts, told: np.ndarray) -> Column
     return columns | {"earlier_relative_gap": np.where(changed, earlier, np.nan)}
 
 
-def _without_echoes(kinds: np.ndarray, groups: Sequence[Group]) -> np.ndarray:
-    """One event in a group is also one in each of its parts, and is told once. A segment says
-    where in the group it lies, so it is kept."""
-    kept = kinds.copy()
-    for now, at in np.argwhere(kinds.astype(bool) & [one.kind != "segment" for one in groups]):
-        wider = [
-            place for place, one in enumerate(groups) if one.conditions < groups[at].conditions
-        ]
-        lately = kinds[max(0, now + 1 - _ONE_EVENT) : now + 1, wider]
-        if ((lately == "resolved") == (kinds[now, at] == "resolved"))[lately.astype(bool)].any():
-            kept[now, at] = None
-    return kept
+def _without_echoes(found: Alerts, gaps: Floats, groups: Sequence[Group]) -> np.ndarray:
+    """An event in a group is one in each of its parts too, and is told once.
+
+    A part that is twice as far behind as the whole says where the gap lies, and is told as well.
+    """
+    kinds = found.kind.copy()
+    for now, at in np.argwhere(kinds.astype(bool)):
+        wider = np.array([one.conditions < groups[at].conditions for one in groups])
+        lately = found.kind[max(0, now + 1 - _ONE_EVENT) : now + 1]
+        if kinds[now, at] == "resolved":
+            echoes = (lately == "resolved").any(axis=0)
+        else:
+            # A segment may be found at any time in a gap that has long stood.
+            stands = found.is_open[now] & (groups[at].kind == "segment") & (kinds[now, at] == "new")
+            echoes = np.isin(lately, ["new", "worse"]).any(axis=0) | stands
+            echoes &= gaps[now, at] > 2 * gaps[now]
+        if (wider & echoes).any():
+            kinds[now, at] = None
+    return kinds
 
 
 def findings(results: Results) -> Iterator[Finding]:
