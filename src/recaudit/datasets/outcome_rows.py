@@ -1,7 +1,7 @@
 """A table of outcomes or impressions as typed rows, a block at a time."""
 
-from functools import cached_property
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
