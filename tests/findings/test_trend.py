@@ -17,7 +17,7 @@ from weeks import MONDAY, WEEK, for_a, monitored, weekly_rows
 import recaudit
 from recaudit.analyses.monitoring import monitored_outcomes
 from recaudit.api import analyse
-from recaudit.datasets.periods import Calendar, Span
+from recaudit.datasets.periods import Calendar, Extent
 from recaudit.datasets.settings import OutcomeFile, UserFile
 from recaudit.errors import InputError
 from recaudit.evidence.history import look_share
@@ -112,7 +112,7 @@ def test_periods_follow_the_zone_and_the_calendar():
     assert Calendar("week").starts(moment)[0] == date(2026, 9, 28)
     first, end = Calendar("month").bounds(date(2026, 2, 1))
     assert end - first == 28 * 86_400
-    assert not Calendar("month").is_finished([(date(2026, 2, 1), Span(9, first, end - 10**6))])
+    assert not Calendar("month").is_finished([(date(2026, 2, 1), Extent(9, first, end - 10**6))])
     with pytest.raises(InputError, match="`period` needs dates"):
         audit(log_of(2).with_columns(at=3))
 

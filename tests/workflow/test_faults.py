@@ -89,7 +89,7 @@ def test_a_full_disk_leaves_no_step_with_a_cut_output(project, finished):
         limited = ["bash", "--posix", "-o", "pipefail", "-c", f"{FULL_DISK}; {command}"]
         done = subprocess.run(limited, cwd=project.folder, capture_output=True, text=True)
         assert done.returncode, rule
-        assert re.search(r"^(?!tee).*File too large", done.stderr, re.M), done.stderr
+        assert re.search(r"^(?!tee).*(File too large|disk full)", done.stderr, re.M), done.stderr
         assert written() == before, rule
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from recaudit.analyses.period_sums import Segment, followed_in, period_sums, sets_of
 from recaudit.core.fingerprint import short_hash
 from recaudit.datasets.outcome_rows import attribute
-from recaudit.datasets.periods import Span
+from recaudit.datasets.periods import Extent
 from recaudit.errors import InputError
 from recaudit.evidence.history import History, Period
 from recaudit.evidence.observations import MEASURED, Observations
@@ -112,7 +112,7 @@ def _history_of_lists(observed: Observations, shelf: Shelf) -> History:
         kept = (starts == start).to_numpy()
         times, stored = choices.times[kept], index.stored.get(start)
         span, digest = (
-            Span(len(times), float(times.min()), float(times.max())),
+            Extent(len(times), float(times.min()), float(times.max())),
             f"{len(times)} {scores[kept].sum():.6f}",
         )
         if not (stored and index.has_expired(start, span, False, start == present[0])):

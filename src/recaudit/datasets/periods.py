@@ -16,16 +16,16 @@ _EVERY = {"day": "1d", "week": "1w", "month": "1mo"}
 _LEEWAY = 0.1  # of a period's length
 
 
-class Span(NamedTuple):
+class Extent(NamedTuple):
     """How many rows a period has, and the times of its first and last."""
 
     rows: int
     first: float
     last: float
 
-    def joined(self, other: "Span") -> "Span":
+    def joined(self, other: "Extent") -> "Extent":
         ends = min(self.first, other.first), max(self.last, other.last)
-        return Span(self.rows + other.rows, *ends)
+        return Extent(self.rows + other.rows, *ends)
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,10 @@ class Calendar:
         first, end = (datetime.combine(day, time(), ZoneInfo(self.zone)) for day in (start, after))
         return first.timestamp(), end.timestamp()
 
-    def is_finished(self, periods: Sequence[tuple[date, Span]]) -> bool:
+    def is_finished(self, periods: Sequence[tuple[date, Extent]]) -> bool:
         """Is the last of these? Its rows must run as near to its end as the others' usually do."""
 
-        def unfilled(start: date, span: Span) -> float:
+        def unfilled(start: date, span: Extent) -> float:
             first, end = self.bounds(start)
             whole_days = (span.last - first) % 86_400 == 0  # a date stands for all of its day
             return (end - span.last - 86_400 * whole_days) / (end - first)
@@ -62,7 +62,7 @@ class Calendar:
         one_stamp = not earlier and span.first == span.last
         return bool(one_stamp or unfilled(start, span) <= usual + _LEEWAY)
 
-    def starts_later(self, start: date, now: Span, stored: Span) -> bool:
+    def starts_later(self, start: date, now: Extent, stored: Extent) -> bool:
         """As a period does once its oldest rows have expired."""
         first, end = self.bounds(start)
         return now.rows < stored.rows and now.first - stored.first > (end - first) / 100

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from datetime import date
 
-from recaudit.datasets.periods import MOST_PERIODS, Calendar, Span
+from recaudit.datasets.periods import MOST_PERIODS, Calendar, Extent
 from recaudit.errors import InputError
 from recaudit.evidence.history import Period, Revision
 from recaudit.evidence.shelf import Shelf
@@ -11,7 +11,7 @@ from recaudit.evidence.shelf import Shelf
 
 @dataclass
 class Stored:
-    span: Span
+    span: Extent
     digest: str
     version: int = 0  # rises each time that its table is written
     notes: list[tuple[str, str, int]] = field(default_factory=list)
@@ -23,7 +23,7 @@ class PeriodIndex:
     def __init__(self, shelf: Shelf, calendar: Calendar) -> None:
         self._shelf, self._calendar = shelf, calendar
         self.stored = {
-            date.fromisoformat(start): Stored(**one | {"span": Span(*one["span"])})
+            date.fromisoformat(start): Stored(**one | {"span": Extent(*one["span"])})
             for start, one in shelf.index.get("periods", {}).items()
         }
         self._was_finished = set(self._finished())
@@ -38,14 +38,14 @@ class PeriodIndex:
     def key_of(self, start: date) -> str:
         return f"{start} {self.stored[start].digest} {self.stored[start].version}"
 
-    def has_expired(self, start: date, now: Span, lost_a_part: bool, is_earliest: bool) -> bool:
+    def has_expired(self, start: date, now: Extent, lost_a_part: bool, is_earliest: bool) -> bool:
         """Is what the log now has of this period only a remnant, and no restatement?"""
         stored = self.stored[start].span
         later = (lost_a_part or is_earliest) and self._calendar.starts_later(start, now, stored)
         return later or (lost_a_part and now.rows < stored.rows / 2)
 
     def record(
-        self, start: date, span: Span, digest: str, *, differs: bool, notes: list | None = None
+        self, start: date, span: Extent, digest: str, *, differs: bool, notes: list | None = None
     ) -> None:
         earlier = self.stored.get(start)
         revised = earlier.revised if earlier else None

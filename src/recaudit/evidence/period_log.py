@@ -11,7 +11,7 @@ import polars as pl
 
 from recaudit.datasets.outcome_rows import OutcomeRows
 from recaudit.datasets.outcomes import Log
-from recaudit.datasets.periods import Span
+from recaudit.datasets.periods import Extent
 from recaudit.datasets.user_index import UserIndex
 from recaudit.errors import InputError
 from recaudit.evidence.outcomes import OutcomeSources
@@ -27,7 +27,7 @@ _PENDING, _POOLED_AT_ONCE = "pending-", 4
 class _Arrival:
     """A period's rows, which wait on the shelf until all parts are read."""
 
-    span: Span
+    span: Extent
     digest: int = 0
     blocks: list[str] = field(default_factory=list)
 
@@ -118,7 +118,7 @@ class PeriodLog:
 
     def _add(self, start: date, rows: pl.DataFrame) -> None:
         times = rows["time"].to_numpy()
-        span = Span(rows.height, float(times.min()), float(times.max()))
+        span = Extent(rows.height, float(times.min()), float(times.max()))
         arrival = self._arrivals.setdefault(start, _Arrival(span._replace(rows=0)))
         self.index.check_count(len(self._arrivals))
         arrival.span = arrival.span.joined(span)

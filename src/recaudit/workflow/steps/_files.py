@@ -1,6 +1,7 @@
 """Reading and writing the files that several steps share."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ def read_if_given(paths: list[Path]) -> pl.DataFrame | None:
 
 def write(path: Path, rows: pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame]) -> None:
     """Frames that come one at a time are never all in memory."""
-    with atomic(path) as scratch:
+    with atomic(path) as scratch, _named(path):
         if isinstance(rows, pl.DataFrame):
             rows.write_parquet(scratch, compression_level=1)
         elif isinstance(rows, pl.LazyFrame):
@@ -56,6 +57,17 @@ def write(path: Path, rows: pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame]
             register_io_source(source, schema=first.schema).sink_parquet(
                 scratch, compression_level=1
             )
+
+
+@contextmanager
+def _named(path: Path) -> Iterator[None]:
+    """Polars hides the system's error if it comes while a file's footer is written."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        if "transport error" not in str(error):
+            raise
+        raise OSError(f"{path} could not be written. Is the disk full?") from None
 
 
 def write_text(path: Path, text: str) -> None:
