@@ -13,14 +13,17 @@ from recaudit.reading.settings import TableFile
 Counted = tuple[TableFile, list[str]]  # how to read a table, and its columns of ids
 
 
-def of_file(source: Counted, checksum: Callable[[str], str | None]) -> Input:
+def of_file(
+    source: Counted, checksum: Callable[[str], str | None], rows: int | None = None
+) -> Input:
     """Several parts have the checksum of their checksums, one to a line in the order of paths."""
     table, named = source
     checksums = [checksum(str(part)) for part in parts_of(table.path)]
     together = hashlib.sha256("".join(f"{one}\n" for one in checksums).encode()).hexdigest()
-    reader = Reader(table, named)
-    columns = [name for name in named if reader.has(name)] or reader.header.names
-    rows = sum(block.height for block in reader.blocks({"id": columns[0]}))
+    if rows is None:
+        reader = Reader(table, named)
+        columns = [name for name in named if reader.has(name)] or reader.header.names
+        rows = sum(block.height for block in reader.blocks({"id": columns[0]}))
     return Input(table.path, checksums[0] if len(checksums) == 1 else together, rows)
 
 

@@ -108,6 +108,7 @@ class PeriodLog:
             )
             part["unusable"] += starts.null_count() + reader.skipped.total() - skipped
             skipped = reader.skipped.total()
+            part["rows"] = part.get("rows", 0) + block.height
             dated = block.with_columns(period=starts).drop_nulls("period")
             by_period: Any = dated.partition_by("period", as_dict=True, include_key=False)
             part["periods"] = sorted({*part["periods"], *(str(start) for (start,) in by_period)})

@@ -102,23 +102,21 @@ def pooled(periods: Sequence[PeriodTables]) -> PeriodTables:
     if len(periods) == 1:
         return periods[0]
     rows = pl.concat([one.users for one in periods], how="diagonal_relaxed")
-    names = [name.removeprefix("torn ") for name in rows.columns if name.startswith("torn ")]
-    torn = (
-        (pl.col(f"torn {name}").any() | _differs(pl.col(attribute(name)))).alias(f"torn {name}")
-        for name in names
-        if attribute(name) in rows.columns
-    )
+    flags = [name for name in rows.columns if name.startswith("torn ")]
+    keys = {flag: _key(rows[attribute(flag.removeprefix("torn "))]) for flag in flags}
+    rows = rows.with_columns(one.alias(f"key {flag}") for flag, one in keys.items())
+    differ = {flag: pl.col(f"key {flag}").min() != pl.col(f"key {flag}").max() for flag in flags}
     users = rows.group_by("user_id").agg(
         pl.col("rows", "^(sum|count) .*$").sum(),
         pl.col(f"^{_PREFIX}.*$").first(ignore_nulls=True),
-        *torn,
+        *(pl.col(flag).any() | differ[flag].fill_null(False) for flag in flags),
     )
     return PeriodTables(users.sort("user_id"), _summed_contexts([one.contexts for one in periods]))
 
 
-def _differs(values: pl.Expr) -> pl.Expr:
-    words = values.cast(pl.String).str.to_lowercase()
-    return (words.min() != words.max()).fill_null(False)
+def _key(values: pl.Series) -> pl.Series:
+    words = values.str.to_lowercase() if values.dtype == pl.String else values
+    return words.hash().set(values.is_null(), None)
 
 
 def observe_tables(

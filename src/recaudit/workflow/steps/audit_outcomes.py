@@ -33,12 +33,16 @@ def run(
     periods: Path | None = None,
 ) -> None:
     outcomes = OutcomeSources(setup, groups, UserSources(users), items)
+    rows = None  # of the log, if they are known without reading all of it
     if periods:
+        shelf = FolderShelf(periods)
         parts = {str(one.path): _checksum(one) for one in data_files(outcomes.table.path)}
-        observed, data = monitored_outcomes(outcomes, FolderShelf(periods), parts, release_digest())
+        observed, data = monitored_outcomes(outcomes, shelf, parts, release_digest())
+        rows = sum(part.get("rows", 0) for part in shelf.index["parts"].values())
     else:
         observed, data = observe_outcomes(outcomes)
-    described = [inputs.of_file(source, content) for source in sources]
+    described = [inputs.of_file(sources[0], content, rows)]
+    described += [inputs.of_file(source, content) for source in sources[1:]]
     write_results(results, analyse([observed], {DATA: data}, described))
     write(accounting, data)
 
