@@ -169,6 +169,12 @@ def test_one_list_must_hold_in_its_first_days_and_its_age_is_told(shop):
     assert "but not measurably in the first 4 days" in words
 
 
+def test_items_with_no_earlier_row_are_not_new_to_lists_that_hold_them(shop):
+    train = shop.train.with_columns(pl.col("item_id") + 1000)
+    found = audit(shop, shop.lists(chance(0.5, 0.3, plan="free")), train=train, live="none")
+    assert found.findings.filter("primary", group="free")["verdict"].item() == "worse"
+
+
 def test_the_item_that_makes_a_gap_is_named(shop):
     fans = shop.users.filter(plan="free").select(pl.col("user_id").cast(pl.Int64), item_id=999)
     log = pl.concat([shop.held_out, fans], how="vertical_relaxed")

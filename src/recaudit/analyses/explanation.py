@@ -18,6 +18,7 @@ from recaudit.core.cause_names import (
 )
 from recaudit.evidence.observations import Observations
 from recaudit.metrics.base import discounts
+from recaudit.metrics.registry import COUNT_FREE
 from recaudit.statistics.adjustment import Covariates, Explanation, Part, explain
 from recaudit.statistics.arrays import Columns, Floats, divide
 from recaudit.statistics.cohorts import Cohorts
@@ -78,6 +79,11 @@ class Explainer:
     def _usual(self) -> tuple[Covariates, Floats]:
         return self._terms(None)
 
+    @cached_property
+    def _on_new_items(self) -> Floats:
+        observed, choices = self.observed, self.runs.choices
+        return choices.means(choices.too_new(observed.item_scores(COUNT_FREE, observed.subjects)))
+
     def _terms(self, listed: Floats | None) -> tuple[Covariates, Floats]:
         """A user with no list scores 0 whatever else is true of them, so no other term applies."""
         runs, k = self.runs, self.observed.k or 0
@@ -89,8 +95,7 @@ class Explainer:
         new = (runs.profile_size == 0) & runs.has_history
         plain[HISTORY] = (new * served)[:, None]
         if self.observed.setup.has_fixed_split and not runs.dated:
-            choices = runs.choices
-            plain[NEW_ITEMS] = (choices.means(choices.on_new_items) * served)[:, None]
+            plain[NEW_ITEMS] = (self._on_new_items * served)[:, None]
         curved = {SIZE: np.log1p(runs.profile_size), TASTE: runs.mainstreamness}
         covariates = Covariates(plain, curved, served * ~new)
         return covariates, covariates.imbalance(self.cohorts)

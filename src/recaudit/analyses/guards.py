@@ -77,8 +77,8 @@ class Guards:
         found["withheld"][self._overturned_by_leavers(verdicts)] = USERS_WHO_LEFT
         if self.metric not in (COUNT_FREE, DEEP):
             return found
-        if self._has_one_list and not self._choices.fresh.all():
-            found["withheld"][~self._holds(self._choices.fresh, verdicts)] = STALE_LISTS
+        if self._has_one_list and not (fresh := self._choices.fresh(self._scores)).all():
+            found["withheld"][~self._holds(fresh, verdicts)] = STALE_LISTS
         for group in np.flatnonzero(np.isin(verdicts, CLAIMS)).tolist():
             if accident := self._accident(group, verdicts):
                 found["withheld"][group], found["item"][group] = ONE_ITEM, accident.name

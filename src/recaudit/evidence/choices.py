@@ -12,6 +12,7 @@ from recaudit.statistics.arrays import Bools, Floats, Ints, divide
 
 DAY = 86_400
 _FIRST_DAYS, _FIRST_SHARE = 3, 0.1  # whichever is the longer
+_FINDS_NEW_ITEMS = 0.1  # of its score on the others
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +82,17 @@ class Choices:
         least = _FIRST_DAYS * DAY if self.has_real_ages else 0
         return max(least, float(np.quantile(self.ages, _FIRST_SHARE)))
 
-    @cached_property
-    def fresh(self) -> Bools:
+    def too_new(self, scores: Floats) -> Bools:
+        """Those on items that did not exist for a system with these scores. If it often finds items
+        with no earlier row, the lack of one shows nothing."""
+        new = self.on_new_items
+        found = scores[new].mean() if new.any() else 0
+        return new & (not new.all() and found < _FINDS_NEW_ITEMS * scores[~new].mean())
+
+    def fresh(self, scores: Floats) -> Bools:
         """Those that a list made at the start could be expected to hold."""
         early = True if self.ages is None else self.ages <= self.first_span
-        return np.asarray(~self.on_new_items & early)
+        return np.asarray(~self.too_new(scores) & early)
 
     def means(self, scores: Floats | Bools, kept: Bools | None = None) -> Floats:
         """Each user's, over the rows `kept`. NaN for a user who has none of them."""

@@ -147,6 +147,9 @@ def _favour(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
         yield "The log favours whichever is more like the system whose lists were on screen."
     elif results.basis == "shaped":
         yield f"Users who were shown {first.against} and {first.subject[0]} count equally."
+        scored = next(one.users.value for one in gating if one.group == EVERYONE)
+        if others := results.scope.users - scored:
+            yield f"Left out for having been shown neither: {count(results.count(others), 'user')}."
 
 
 def _what_exposure_needs(results: Results, exposed: Sequence[Finding]) -> str:
