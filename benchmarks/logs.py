@@ -157,7 +157,7 @@ def stale(rng, dated, late=False, new_items=False, loss=0.0, users=4000, days=30
     luck = rng.random(len(owners)) / np.where(of_a, 1 - loss, 1)
     found = held_out.filter(luck < (0.3 if dated else 0.3 * 0.93**day * ~new))
     made = (pl.col("at") - 600) if dated else pl.lit(START)
-    filler = held_out.select("user_id", made_at=made).unique()
+    filler = held_out.select("user_id", made_at=made).unique(maintain_order=True)
     filler = filler.join(pl.DataFrame({"item_id": range(K)}), how="cross")
     lists = pl.concat(
         [found.select("user_id", made.alias("made_at"), "item_id"), filler], how="diagonal_relaxed"

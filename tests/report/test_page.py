@@ -118,7 +118,8 @@ def test_a_study_with_everything_draws_every_chart(browser, everything):
     with opened(browser, everything.folder / "results/report.html") as page:
         marks = dict(page.evaluate(MARKS))
         charts = {chart.name for one in registry.load().values() for chart in one.charts}
-        assert marks.keys() == charts - {"overview"}  # that one is a file alone
+        # The overview is a file alone, and the trend needs periods: see the weekly guide's test.
+        assert marks.keys() == charts - {"overview", "trend"}
         assert min(marks.values()) > 1, marks
         assert page.locator("main > section").first.get_attribute("id") == "release"
         assert "does not follow" in page.locator("#representation .follows").inner_text()
