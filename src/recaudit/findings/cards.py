@@ -164,7 +164,7 @@ def _hit_rates(results: Results, finding: Finding) -> Iterator[str]:
         return
     for row in results.rows("findings", is_group(finding.group), metric="hit", verdict="worse"):
         yield (
-            f"The top {results.k} held something they later chose for "
+            f"The top {results.k} held something that they chose for "
             f"{percent(row.amount('mean'))} of them, and for {percent(row.amount('others_mean'))} "
             "of other users."
         )
@@ -192,13 +192,12 @@ def _why(results: Results, finding: Finding) -> Iterator[str]:
         more = raw["held_out"] > raw["others_held_out"]
         if cause_names.HELD_OUT in shares and not more:
             yield (
-                f"Their plain {results.score()} is lower still, as they have fewer later choices "
+                f"Their plain {results.score()} is lower still, as they have fewer choices "
                 "to check against. That is no fault of the lists, and is left out above."
             )
         elif raw["gap"] > 0 and more:
             yield (
-                f"Plain {results.score()} hides this, as they have more later choices to check "
-                "against."
+                f"Plain {results.score()} hides this, as they have more choices to check against."
             )
 
 

@@ -136,7 +136,7 @@ def _made_by_the_test(results: Results, groups: set[Group], judged: int) -> Iter
         rest = ", and the rest could be chance" if part < 0.9 else ""
         yield sentence(
             f"lists for {who(row.group)} score {percent(gap and -gap)} lower on {results.score()}, "
-            f"but {portion(part)} of that comes from their having fewer later choices to check "
+            f"but {portion(part)} of that comes from their having fewer choices to check "
             f"against ({figure(row.amount('held_out'))} a user, against "
             f"{figure(row.amount('others_held_out'))}){rest}"
         )
