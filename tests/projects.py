@@ -82,6 +82,14 @@ class Project:
         assert done.returncode == status, done.stdout
         return done.stdout
 
+    def shell(self, script, **variables):
+        """As a CI job runs its steps, with `recaudit` on the path."""
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        environment = os.environ | {"PATH": path} | variables
+        return subprocess.run(
+            ["sh", "-ec", script], cwd=self.folder, env=environment, capture_output=True, text=True
+        )
+
     def table(self, name):
         return pl.read_parquet(self.folder / "results" / f"{name}.parquet")
 

@@ -7,6 +7,7 @@ import sys
 
 import polars as pl
 import pytest
+import yaml
 from polars.testing import assert_frame_equal
 from projects import ROOT, Project, copy_of, shown_in
 
@@ -20,6 +21,22 @@ def feed(tmp_path_factory):
     return project
 
 
+def test_init_finds_the_guides_experiment(feed, tmp_path):
+    fresh = Project(tmp_path)
+    for name in "trial", "people.csv":
+        (tmp_path / name).symlink_to(feed.folder / name)
+    fresh.recaudit("init", "trial", "people.csv")
+    written, shown = (
+        yaml.safe_load((one.folder / "config.yaml").read_text()) for one in (fresh, feed)
+    )
+    assert written["release"] == shown["release"]
+    (source,) = written["sources"].values()
+    assert (
+        source["outcomes"].items()
+        >= (shown["sources"]["feed"]["outcomes"] | {"path": "trial"}).items()
+    )
+
+
 def test_the_guide_shows_the_example_and_python_agrees_with_it(feed):
     config = (ROOT / "examples/experiment/config.yaml").read_text()
     assert config in shown_in("experiments.md", "yaml")
@@ -30,7 +47,7 @@ def test_the_guide_shows_the_example_and_python_agrees_with_it(feed):
     names = {"recaudit": recaudit, "people": pl.read_csv(feed.folder / "people.csv")}
     names["impressions"] = pl.read_parquet(feed.folder / "trial/*")
     with pytest.raises(AssertionError, match="plan is free and device is tv"):
-        exec(shown_in("experiments.md", "python")[0], names)
+        exec(shown_in("python.md", "python")[-1], names)
     assert_frame_equal(
         names["result"].changes.drop("dataset"), feed.table("changes").drop("dataset")
     )
@@ -42,9 +59,9 @@ def test_the_guide_shows_the_example_and_python_agrees_with_it(feed):
 
 def test_the_weekly_job_alerts_once_and_keeps_its_periods(feed):
     config = (ROOT / "examples/experiment/weekly.yaml").read_text()
-    assert config in shown_in("monitoring.md", "yaml")
+    assert config in shown_in("experiments.md", "yaml")
     check, results = ("check", "--configfile", "weekly.yaml"), feed.folder / "results"
-    assert shown_in("monitoring.md", "text")[0] in feed.recaudit(*check, status=1)
+    assert shown_in("experiments.md", "text")[1] in feed.recaudit(*check, status=1)
     assert 'id="changed"' in (results / "report.html").read_text()
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/outputs.md").read_text()))
     assert {re.sub("_(low|high)$", "", name) for name in feed.table("trend").columns} <= documented
@@ -55,8 +72,11 @@ def test_the_weekly_job_alerts_once_and_keeps_its_periods(feed):
         feed.folder / "weeks/8.parquet", mkdir=True
     )
     assert "Erased 1 user" in feed.recaudit("erase", "5")
-    told = feed.recaudit(*check)
-    assert "nothing changed" in told
-    assert "damaged" not in told
+    job = yaml.safe_load(shown_in("experiments.md", "yaml")[-1])["jobs"]["audit"]
+    script = "\n".join(step["run"] for step in job["steps"])
+    told = feed.shell(script, GITHUB_STEP_SUMMARY="job.md")
+    assert told.returncode == 0
+    assert "nothing changed" in (feed.folder / "job.md").read_text()
+    assert "damaged" not in told.stderr
     assert feed.table("trend")["period"].n_unique() == 9
     assert len(list(results.glob("history/*/findings.json"))) == 2

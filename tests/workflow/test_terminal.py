@@ -1,6 +1,5 @@
 """The `recaudit` command, on the example of docs/audit-your-system.md."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -57,13 +56,9 @@ def test_the_advice_runs_as_written_and_removes_the_cause(films):
 def test_the_release_check_fails_twice_and_still_writes_everything(films):
     for name, language in ("release.yaml", "yaml"), ("ci.sh", "sh"):
         assert (EXAMPLE / name).read_text() in shown_in("release-check.md", language)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "GITHUB_STEP_SUMMARY": "comment.md"}
     strict = ["--configfile", "config.yaml", "release.yaml"]
-    for command in ["sh", "ci.sh"], ["recaudit", "check", "-v", *strict]:
-        done = subprocess.run(
-            command, cwd=films.folder, env=environment, capture_output=True, text=True
-        )
+    for command in "sh ci.sh", f"recaudit check -v {' '.join(strict)}":
+        done = films.shell(command, GITHUB_STEP_SUMMARY="comment.md")
         assert done.returncode == 1
         assert shown_in("release-check.md", "text")[0] in done.stderr
     assert (films.folder / "comment.md").read_text().startswith("### Release check: failed")
@@ -74,8 +69,7 @@ def test_the_release_check_fails_twice_and_still_writes_everything(films):
     assert "nothing has passed" in films.recaudit("check", "--until", "split", *lenient, status=2)
 
     (films.folder / "v2.parquet").write_text("broken")
-    done = subprocess.run(["sh", "ci.sh"], cwd=films.folder, env=environment)
-    assert done.returncode == 2
+    assert films.shell("sh ci.sh", GITHUB_STEP_SUMMARY="comment.md").returncode == 2
     assert (films.folder / "comment.md").read_text().endswith("did not finish\n")
     assert not [path for path in verdicts.FILES if (films.folder / path).exists()]
 

@@ -140,6 +140,7 @@ def test_the_lock_the_package_and_the_conda_environment_agree(empty):
 def test_every_column_is_documented(everything):
     page = (everything.checkout / "docs" / "outputs.md").read_text("utf-8")
     sections = dict(re.findall(r"### ([\w ]+)\n(.*?)(?=\n##|\Z)", page, re.S))
+    sections["findings"] += sections["groups"]
     for path in (everything.folder / "results").glob("*.parquet"):
         described = re.findall(r"`(\w+)`", sections[path.stem] + sections["Shared columns"])
         bare = {re.sub("_(low|high)$", "", name) for name in pl.read_parquet_schema(path)}
