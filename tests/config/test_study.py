@@ -39,7 +39,7 @@ def study(*files, **changes):
             "evaluation.negatives",
         ),
         ({"k": [101]}, "k: 101 is more than the 100 items"),
-        ({"k": []}, "k: List should have at least 1"),
+        ({"k": []}, "k: this cannot be empty"),
         ({"seeds": [1, 1]}, "seeds: '1' is listed 2 times"),
         ({"seeds": "__import__('os')"}, "seeds: Input should be a valid list"),
         ({"device": "gpu"}, "device: .* not 'gpu'"),

@@ -28,6 +28,8 @@ def validated(kind: type[T], values: Any, *place: str) -> T:
                 cause = problem["msg"].removeprefix("Value error, ")
             elif problem["type"] == "missing":
                 cause = "this key is required"
+            elif problem["type"] == "too_short" and not problem["input"]:
+                cause = "this cannot be empty"
             else:
                 cause = f"{problem['msg']}, not {problem['input']!r}"
             key = ".".join(map(str, (*place, *path)))
