@@ -1,11 +1,13 @@
 """Small made-up studies, run through the real audit."""
 
+import shutil
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import polars as pl
 import pytest
+from playwright.sync_api import sync_playwright
 
 import recaudit
 from recaudit.api import report_of
@@ -113,3 +115,23 @@ def report_file(study, tmp_path_factory):
         return path
 
     return write
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    with sync_playwright() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def chromium(playwright):
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or "chromium"
+    return playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, playwright, chromium):
+    if request.param == "chromium":
+        return chromium
+    program = shutil.which("firefox-esr") or shutil.which("firefox") or "firefox"
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=program)

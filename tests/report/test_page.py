@@ -2,94 +2,29 @@
 
 import re
 import shutil
-import subprocess
-from contextlib import contextmanager
 from itertools import pairwise
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
+from browsing import (
+    CLIPPED,
+    MARKS,
+    OVERFLOW,
+    cell,
+    choose,
+    drawn_text,
+    figure,
+    opened,
+    printed_pages,
+    settle,
+    top,
+)
+from projects import Project
 
 from recaudit.findings.wording import number
 from recaudit.render import glossary
 from recaudit.render.sections import registry
-
-# For each figure on show: its chart's name and the number of data marks drawn.
-MARKS = """[...document.querySelectorAll("figure")]
-    .filter((one) => one.offsetParent).map((figure) =>
-    [figure.dataset.chart, figure.querySelectorAll(".role-mark > *").length])"""
-OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
-CLIPPED = """[...document.querySelectorAll(".plot")].filter((plot) =>
-    plot.scrollWidth > plot.clientWidth + 1).map((plot) => plot.parentElement.dataset.chart)"""
-
-
-@pytest.fixture(scope="module")
-def playwright():
-    with sync_playwright() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def chromium(playwright):
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or "chromium"
-    return playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
-
-
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
-def browser(request, playwright, chromium):
-    if request.param == "chromium":
-        return chromium
-    program = shutil.which("firefox-esr") or shutil.which("firefox") or "firefox"
-    return playwright.firefox.launch(channel="moz-firefox", executable_path=program)
-
-
-@contextmanager
-def opened(browser, path, width=1200, address="", **options):
-    """The drawn page. Any console error, script error or request fails the test."""
-    page, trouble = browser.new_page(viewport={"width": width, "height": 900}, **options), []
-    page.set_default_timeout(120_000)
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(str(error)))
-    page.on(
-        "request", lambda sent: sent.url.startswith(("file:", "data:")) or trouble.append(sent.url)
-    )
-    page.goto(path.as_uri() + address)
-    settle(page)
-    yield page
-    page.close()
-    assert trouble == []
-
-
-def settle(page):
-    page.wait_for_selector("body[aria-busy=false]")
-
-
-def choose(page, **choices):
-    for name, value in choices.items():
-        page.locator(f"#selectors [name={name}]").select_option(value, force=True)
-    settle(page)
-
-
-def figure(page, name):
-    return page.locator(f"figure[data-chart={name}]:visible").first
-
-
-def cell(page, name):
-    return figure(page, name).locator(".mark-rect.role-mark path").first
-
-
-def drawn_text(page, name):
-    return [text.strip() for text in figure(page, name).locator("svg text").all_text_contents()]
-
-
-def top(page, selector):
-    return page.locator(selector).evaluate("(one) => one.getBoundingClientRect().top")
-
-
-def printed_pages(page, path):
-    page.pdf(path=path, format="A4")
-    return subprocess.check_output(["pdftotext", "-layout", path, "-"], text=True).split("\f")
 
 
 @pytest.fixture(scope="module")
@@ -319,3 +254,19 @@ def test_a_study_with_nothing_to_compare_says_so(chromium, report_file):
         empty = {name for name, count in page.evaluate(MARKS) if not count}
         assert {"findings", "gaps"} <= empty
         assert all(figure(page, name).locator(".empty").is_visible() for name in empty)
+
+
+def test_a_page_of_any_size_opens_in_snakemakes_report(chromium, everything, tmp_path):
+    project = Project(shutil.copytree(everything.folder, tmp_path / "study"))
+    with (project.folder / "results/report.html").open("a") as report:
+        report.write(f"<!-- {'padding ' * 300_000} -->")
+    project.run("--report", "dag.html", cores=())
+    page = chromium.new_page()
+    page.goto((project.folder / "dag.html").as_uri())
+    page.get_by_role("link", name="report.html").click()
+    page.locator("td", has_text="Who is served worse?").locator("a").click()
+    pane = page.frame_locator("iframe")
+    pane.locator("figure svg").first.wait_for()
+    pane.locator("nav a[href='#method']").click()
+    assert "We audited" in pane.locator("blockquote").inner_text()
+    page.close()

@@ -64,7 +64,7 @@ def open_plan(workflow: Any, config: dict[str, Any], root: Path) -> tuple[Plan, 
         session = Session(plan, site, root)
         engine.report_to(session)
         engine.at_exit_of_a_run(session.withdraw_unless_ended)
-        engine.name_models_in_report()
+        engine.adapt_report()
     return plan, site
 
 

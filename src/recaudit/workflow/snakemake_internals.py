@@ -28,6 +28,15 @@ from recaudit.workflow.commands import RUN
 from recaudit.workflow.jobs import PlannedJob, Staleness
 
 _STEP_PROGRAM = "steps/__main__.py"  # in the commands of every release
+# Snakemake's report opens a page by its data URL, which Chromium refuses past 2 MB.
+_PAGES_AS_BLOBS = """
+<script>
+for (const result of Object.values(results).filter((one) => one.mime_type === "text/html")) {
+  const bytes = Uint8Array.from(atob(result.data_uri.split(",").pop()), (one) => one.charCodeAt(0));
+  result.data_uri = URL.createObjectURL(new Blob([bytes], { type: "text/html" }));
+}
+</script>
+"""
 
 
 class Listener(Protocol):
@@ -323,8 +332,8 @@ class Engine:
     def is_dry_run(self) -> bool:
         return bool(self._workflow.output_settings.dryrun)
 
-    def name_models_in_report(self) -> None:
-        """The charts of run times have a row for each rule, whatever model its jobs trained."""
+    def adapt_report(self) -> None:
+        """Give each model its own row in the charts of run times, and let large pages open."""
         workflow, create = self._workflow, self._workflow.create_report
 
         def create_report(*arguments: Any, **options: Any) -> None:
@@ -332,13 +341,16 @@ class Engine:
 
             render = Reporter.render
 
-            def render_with_models(reporter: Any) -> None:
+            def render_adapted(reporter: Any) -> None:
                 for record in reporter.jobs:
                     if record.job.rule.shellcmd == RUN and "model" in record.job.wildcards_dict:
                         record.rule = f"{record.rule}: {record.job.wildcards.model}"
                 render(reporter)
+                if reporter.mode_embedded:
+                    with reporter.settings.path.open("a", encoding="utf-8") as report:
+                        report.write(_PAGES_AS_BLOBS)
 
-            Reporter.render = render_with_models  # type: ignore[method-assign, assignment]
+            Reporter.render = render_adapted  # type: ignore[method-assign, assignment]
             create(*arguments, **options)
 
         workflow.create_report = create_report
