@@ -16,8 +16,17 @@ def representation(
 ) -> pl.DataFrame:
     """`scores` has the axes seed, user, share, metric. `shares` marks the `actual` one."""
     actual = scores[:, :, shares["actual"].arg_true()[0], None]
-    columns = _estimate(scores, cohorts, min_users, "mean", "gap", signed=False)
-    columns |= _estimate(scores - actual, cohorts, min_users, "change", "gap_change", signed=True)
+    means, others = np.stack([cohorts.means(one) for one in scores], axis=1)
+    reaches = [_reach_of_draws(by_seed) for by_seed in (means, means - others)]
+    levels = changes(_over_seeds(scores), cohorts, min_users, signed=False)
+    moves = changes(_over_seeds(scores - actual), cohorts, min_users, signed=True)
+    draws_in_a_move = np.where(shares["actual"].to_numpy(), 0, 2)[:, None]
+    columns: Columns = {}
+    for name, over_users, reach in zip(("mean", "gap"), levels, reaches, strict=True):
+        columns |= _widened(name, over_users, reach)
+    for name, over_users, reach in zip(("change", "gap_change"), moves, reaches, strict=True):
+        columns |= _widened(name, over_users, reach * np.sqrt(draws_in_a_move))
+    columns |= {name: columns[name].clip(0, 1) for name in ("mean_low", "mean_high")}
     today = (columns["gap"] - columns["gap_change"]).round(12)
     ends = np.sort(
         [divide(-columns[f"gap_change{end}"], today) for end in ("_low", "_high")], axis=0
@@ -32,26 +41,33 @@ def representation(
     )
 
 
-def _estimate(
-    scores: Floats, cohorts: Cohorts, min_users: int, *names: str, signed: bool
-) -> Columns:
-    """The interval over users is widened by the spread between seeds, which draw other rows."""
-    present, columns = ~np.isnan(scores), {}
-    found = changes(
-        divide(np.nansum(scores, axis=0), present.sum(axis=0)), cohorts, min_users, signed=signed
-    )
-    means, others = np.stack([cohorts.means(one) for one in scores], axis=1)
-    for name, over_users, by_seed in zip(names, found, (means, means - others), strict=True):
-        seeds, value = len(scores), over_users["difference"]
-        reach = (
-            stdtrit(seeds - 1, 0.975) * by_seed.std(axis=0, ddof=1) / seeds**0.5 if seeds > 1 else 0
-        )
-        columns[name] = value
-        for end, sign in ("_low", -1), ("_high", 1):
-            columns[name + end] = value + sign * np.hypot(
-                over_users[f"difference{end}"] - value, reach
-            )
-    return columns
+def _over_seeds(scores: Floats) -> Floats:
+    return divide(np.nansum(scores, axis=0), (~np.isnan(scores)).sum(axis=0))
+
+
+def _reach_of_draws(by_seed: Floats) -> Floats:
+    """How far the luck of the drawn training rows may move a figure, at 95%.
+
+    `by_seed` has the axes seed, group, share, metric. What a seed adds at every share is the luck
+    of its test rows, which the interval over users covers. What is left is pooled over the shares,
+    so that two seeds suffice: it is the residual of a two-way analysis of variance.
+    """
+    seeds, _, shares, _ = by_seed.shape
+    residuals = by_seed - by_seed.mean(axis=0)
+    residuals -= residuals.mean(axis=2, keepdims=True)
+    squares = (residuals**2).sum(axis=(0, 2))[:, None]
+    if not (freedom := (seeds - 1) * (shares - 1)):
+        return np.zeros_like(squares)
+    return np.asarray(stdtrit(freedom, 0.975) * np.sqrt(squares / freedom / seeds))
+
+
+def _widened(name: str, over_users: Columns, reach: Floats) -> Columns:
+    value = over_users["difference"]
+    return {
+        name: value,
+        f"{name}_low": value - np.hypot(value - over_users["difference_low"], reach),
+        f"{name}_high": value + np.hypot(over_users["difference_high"] - value, reach),
+    }
 
 
 _BOTH = ("users", "others")

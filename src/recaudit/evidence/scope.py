@@ -35,6 +35,7 @@ class Scope:
     k: int | None  # the first list length
     users: int
     exact_counts: bool  # or else a difference of two counts could be that of a few people
+    parts: tuple[int, ...] = ()  # the percent of the rows in training, validation and test
     window: Window | None = None
     has_own_choices: bool = False  # is it known which rows users found without the lists?
     dated: list[str] = field(default_factory=list)  # the systems with several lists for a user
@@ -48,11 +49,20 @@ def scope_of(observed: Observations, data: pl.DataFrame) -> Scope:
         k=observed.k,
         users=len(observed.values),
         exact_counts=counts_can_be_exact(observed, data),
+        parts=_parts(observed),
         window=_window(observed),
         periods=observed.history.periods if observed.history else [],
         dated=observed.lists.runs.dated if observed.lists else [],
         has_own_choices=bool(observed.lists and observed.choices.own is not None),
     )
+
+
+def _parts(observed: Observations) -> tuple[int, ...]:
+    if not observed.lists:
+        return ()
+    first = observed.lists.runs.holdouts[0]
+    rows = [first.train.nnz, first.valid.nnz, first.test.nnz]
+    return tuple(round(100 * part / sum(rows)) for part in rows)
 
 
 def _window(observed: Observations) -> Window | None:

@@ -7,6 +7,12 @@ from recaudit.core import chance
 from recaudit.models.interactions import Interactions
 
 
+def group_to_vary(shares: np.ndarray) -> int:
+    """The smallest group with a tenth of the rows or, if only one has that, the next largest."""
+    second_largest = np.sort(shares)[-2]
+    return int(np.where(shares >= min(0.1, second_largest), shares, np.inf).argmin())
+
+
 def rebalanced(train: Interactions, sides: np.ndarray, share: float, seed: int) -> Interactions:
     """`sides` is 1 for the group's users, 0 for the other known users and -1 for the rest.
 

@@ -37,7 +37,9 @@ class Representation(Strict):
     model: str = setting(REQUIRED, "One that can score a user whom it was not fitted on.")
     group: ColumnNames = setting(REQUIRED, "A user column, or a list of them.")
     value: Word | None = setting(
-        None, "The group whose share varies. Default: the smallest with a tenth of the rows."
+        None,
+        "The group whose share varies. Default: the smallest with a tenth of the rows, but never "
+        "the largest.",
     )
     shares: tuple[Annotated[float, Bounds(0, 1)], ...] = setting(
         (0.0, 0.25, 0.5, 0.75, 1.0), "The shares to try. A half and today's are always tried."

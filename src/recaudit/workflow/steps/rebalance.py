@@ -18,7 +18,7 @@ from recaudit.models import registry
 from recaudit.training.evaluation import Evaluation
 from recaudit.training.fitting import Trainer, final_task
 from recaudit.training.machine import choose_device, tune_process
-from recaudit.training.rebalancing import rebalanced
+from recaudit.training.rebalancing import group_to_vary, rebalanced
 from recaudit.training.settings import Representation
 from recaudit.training.tensor_split import Split
 from recaudit.workflow.steps._files import read, read_holdout, write
@@ -80,7 +80,7 @@ def _focus(grouping: Grouping, shares: np.ndarray, value: str | None) -> int:
             f"representation.group: {grouping.name!r} needs two groups with training rows"
         )
     if value is None:
-        return int(np.where(shares >= min(0.1, shares.max()), shares, np.inf).argmin())
+        return group_to_vary(shares)
     if value.casefold() not in names or not shares[names.index(value.casefold())]:
         raise InputError(
             f"representation.value: {grouping.name!r} has no group {value!r} with training rows"
