@@ -1,5 +1,5 @@
 # MovieLens 1M on the temporal split of Boratto, Fenu, Marras and Medda (ECIR 2022), who train the
-# final model on the validation rows too. docs/published.md has the results.
+# final model on the validation rows too. docs/paper.md has the results.
 
 datasets: [boratto]
 models: [Pop, ItemKNN]

@@ -1,4 +1,4 @@
-# Four models on the usual benchmark split of Gowalla. docs/published.md says where the file comes
+# Four models on the usual benchmark split of Gowalla. docs/paper.md says where the file comes
 # from, and sets the results beside the BARS leaderboard's.
 
 datasets: [gowalla]
@@ -16,11 +16,11 @@ variants:
   EASE: {model: EASE, reg_weight: 80}
   LightGCN:
     model: LightGCN
-    epochs: 160
+    negatives: 1024
+    learning_rate: 0.05
+    averaging: 0.85
     patience: 15
-    tuning: {trials: 12}
     search:
       n_layers: [3, 4]
-      reg_weight: {low: 0.00005, high: 0.0002, log: true}
-      learning_rate: {low: 0.025, high: 0.1, log: true}
-      averaging: [0.9, 0.95, 0.97]
+      temperature: [0.09, 0.11]
+      reg_weight: [0.01, 0.04]

@@ -2,13 +2,19 @@
 # repository gives it. docs/paper.md says what differs, and what comes out.
 
 datasets: [ml-100k, lastfm-100k, book-100k]
-models: [ItemKNN, NNCF, DMF, NeuMF, LightGCN, NGCF, SGL, DGCF]
+models: [Pop, ItemKNN, NNCF, DMF, NeuMF, LightGCN, NGCF, SGL, DGCF]
 seeds: [2022]
 k: [10, 5, 15]
 
 sources: # their samples look drawn by row
   lastfm-100k: {sample: {by: row}}
   book-100k: {sample: {by: row}}
+  book-authors: # their own sample, from their repository; add it to `datasets`
+    base: book-crossing
+    interactions:
+      path: data/raw/book-authors/BookRec-100K.inter
+      user: "user_id:token"
+      item: "item_id:token"
 
 evaluation: {negatives: 100} # RecBole's uni100
 

@@ -1,0 +1,9 @@
+# The paper's questions about books, on the part of Book-Crossing where models have something to
+# learn, with our defaults. docs/paper.md has the results.
+
+datasets: [books-5-core]
+models: [Pop, ItemKNN, NNCF, DMF, NeuMF, LightGCN, NGCF, SGL, DGCF]
+groups: [age]
+
+sources:
+  books-5-core: {base: book-crossing, k_core: 5}
