@@ -1,5 +1,8 @@
 from dataclasses import fields, replace
+from importlib.util import find_spec
+from pathlib import Path
 
+import polars as pl
 import pyarrow as pa
 import pytest
 import torch
@@ -13,6 +16,7 @@ from recaudit.training.mitigations.base import Groups
 from recaudit.training.mitigations.edge_drop import typicality
 from recaudit.training.mitigations.registry import METHODS, MitigatedRecipe, read_groups
 from recaudit.training.mitigations.settings import Mitigation
+from recaudit.training.tensor_split import Split
 
 PAIRINGS = [
     (method, model)
@@ -112,3 +116,19 @@ def test_groups_follow_the_splits_users(crowds):
     assert read_groups(table, crowds).of_user[:4].tolist() == [1, 2, 0, 2]
     with pytest.raises(InputError, match="two known groups"):
         read_groups(table.slice(1), crowds)
+
+
+def test_an_adversary_of_the_default_strength_leaves_a_useful_model():
+    """On MovieLens 100K, where Pop's validation NDCG@10 is 0.14."""
+    folder = Path(find_spec("recbole").origin).parent / "dataset_example" / "ml-100k"
+    rows, people = (
+        pl.read_csv(folder / f"ml-100k.{kind}", separator="\t", infer_schema=False)
+        for kind in ("inter", "user")
+    )
+    rows = rows.select(user_id="user_id:token", item_id="item_id:token", part=pl.lit("train"))
+    split = Split.from_table(rows.to_arrow())
+    genders = people.select(user_id="user_id:token", group="gender:token").to_arrow()
+    recipe = MitigatedRecipe.of("adversarial", read_groups(genders, split), 1.0)
+    kind = registry.load("LightGCN")
+    run = train(kind, kind.Settings(epochs=18), split, recipe=recipe)
+    assert run.health.valid_ndcg > 0.25

@@ -8,6 +8,9 @@ from recaudit.training.mitigations.base import Mitigated
 
 _ROWS = 256  # from all over each batch; the adversary needs no more
 _HIDDEN = 32
+# A softmax over the catalogue stays over ten times as large as a loss over one negative. With its
+# whole weight, the adversary would leave a model little better than Pop.
+_SHARE_OF_SOFTMAX = 0.1
 
 
 class Adversarial(Mitigated):
@@ -31,6 +34,8 @@ class Adversarial(Mitigated):
         groups = self.groups.of_user[batch.users[part]]
         # Scaling by the ranking loss gives `strength` one meaning for summed and averaged losses.
         reversal = -self.strength * loss.ranking.detach().mean()
+        if self.softmax:
+            reversal = reversal * _SHARE_OF_SOFTMAX
         vectors.register_hook(lambda gradient: reversal * gradient)
         errors = nn.functional.cross_entropy(self.adversary(vectors), groups, reduction="none")
         weights = self.class_weights[groups]
