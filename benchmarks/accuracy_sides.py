@@ -1,6 +1,7 @@
 """One library's validation NDCG@10 against CPU seconds, with its own defaults.
 
-    python benchmarks/accuracy_sides.py SIDE SPLIT MODEL BUDGET
+    python benchmarks/accuracy_sides.py recbole SPLIT MODEL SECONDS
+    python benchmarks/accuracy_sides.py recaudit SPLIT MODEL NDCG
 
 Both are scored by our ranking, on the users whom our early stopping looks at. The answer is a line
 of JSON: for each look, the epochs so far, the seconds so far and the score. Our seconds include
@@ -11,7 +12,7 @@ import json
 import sys
 import tempfile
 import time
-from contextlib import chdir
+from contextlib import chdir, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -88,13 +89,19 @@ def recbole_side(table, model, budget):
     return {"looks": looks, "validation": seconds, "extrapolated": cut, "stopped": spent < budget}
 
 
-def recaudit_side(table, model, budget):
+class LevelReachedError(Exception):
+    pass
+
+
+def recaudit_side(table, model, level):
     tune_process(model, torch.device("cpu"))
     kind, looks = registry.load(model), []
 
     def report(history):
         if (score := history[-1].valid_ndcg) is not None:
             looks.append((len(history), time.process_time() - started, score))
+            if score >= level:
+                raise LevelReachedError
 
     def fit(rows, report):
         task = validation_task(Split.from_table(rows), None, SEED)
@@ -103,10 +110,13 @@ def recaudit_side(table, model, budget):
 
     fit(table.slice(0, 2000), lambda _: None)  # load the kernels, as RecBole's imports are left out
     started = time.process_time()
-    score = fit(table, report)
-    return {"looks": looks or [(1, time.process_time() - started, score)]}
+    with suppress(LevelReachedError):
+        score = fit(table, report)
+        if not looks:  # a closed form
+            looks.append((1, time.process_time() - started, score))
+    return {"looks": looks}
 
 
 if __name__ == "__main__":
-    side, split, model, budget = sys.argv[1:]
-    print(json.dumps(globals()[f"{side}_side"](pq.read_table(split), model, float(budget))))
+    side, split, model, limit = sys.argv[1:]
+    print(json.dumps(globals()[f"{side}_side"](pq.read_table(split), model, float(limit))))

@@ -52,22 +52,22 @@ def kept(folder, split, name, work):
 
 
 def accuracy(given):
-    row("model", "RecBole: NDCG, epoch", "its s", "our s", "ratio", "ours ends at: NDCG, s")
+    row("model", "RecBole: NDCG, epoch", "its s", "our NDCG", "our s", "ratio")
     for model in given.models or ["ItemKNN", *TRAINED]:
         options = given.split, model, given.budget
         recbole = partial(side, "accuracy_sides.py", "recbole", *options)
         theirs = kept(given.keep, given.split, f"accuracy-{model}-{given.budget:g}", recbole)
         epoch, training, level = max(theirs["looks"], key=lambda look: look[2])
         validation = math.ceil(epoch) * theirs["validation"]
-        looks = side("accuracy_sides.py", "recaudit", *options)["looks"]
-        ours = next((seconds for _, seconds, score in looks if score >= level), math.inf)
+        looks = side("accuracy_sides.py", "recaudit", given.split, model, level)["looks"]
+        _, ours, score = max(looks, key=lambda look: look[2])
         row(
             model,
             f"{level:.4f}, {epoch:.3g}{'' if theirs['stopped'] else ' ‡'}",
             f"{training:.0f} + {validation:.0f}{' †' if theirs['extrapolated'] else ''}",
+            f"{score:.4f}",
             f"{ours:.2g}",
-            f"{(training + validation) / ours:.0f}",
-            f"{max(score for *_, score in looks):.4f}, {looks[-1][1]:.0f}",
+            f"{(training + validation) / ours:.0f}" if score >= level else "not reached",
         )
     print("Training + validation. † extrapolated from the first users. ‡ stopped by the budget.")
 
