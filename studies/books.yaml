@@ -2,7 +2,7 @@
 # learn, with our defaults. docs/paper.md has the results.
 
 datasets: [books-5-core]
-models: [Pop, ItemKNN, NNCF, DMF, NeuMF, LightGCN, NGCF, SGL, DGCF]
+seeds: [1]
 groups: [age]
 
 sources:
