@@ -7,13 +7,15 @@ from contextlib import contextmanager
 MARKS = """[...document.querySelectorAll("figure")]
     .filter((one) => one.offsetParent).map((figure) =>
     [figure.dataset.chart, figure.querySelectorAll(".role-mark > *").length])"""
+UNFOLD = """Promise.all([...document.querySelectorAll("details.more:not([open])")].map((one) =>
+    new Promise((done) => Object.assign(one, { ontoggle: () => done(), open: true }))))"""
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 CLIPPED = """[...document.querySelectorAll(".plot")].filter((plot) =>
     plot.scrollWidth > plot.clientWidth + 1).map((plot) => plot.parentElement.dataset.chart)"""
 
 
 @contextmanager
-def opened(browser, path, width=1200, address="", **options):
+def opened(browser, path, width=1200, address="", unfolded=True, **options):
     """The drawn page. Any console error, script error or request fails the test."""
     page, trouble = browser.new_page(viewport={"width": width, "height": 900}, **options), []
     page.set_default_timeout(120_000)
@@ -24,6 +26,9 @@ def opened(browser, path, width=1200, address="", **options):
     )
     page.goto(path.as_uri() + address)
     settle(page)
+    if unfolded:
+        page.evaluate(UNFOLD)
+        settle(page)
     yield page
     page.close()
     assert trouble == []
@@ -49,6 +54,17 @@ def cell(page, name):
 
 def drawn_text(page, name):
     return [text.strip() for text in figure(page, name).locator("svg text").all_text_contents()]
+
+
+def notes(page, name):
+    """All that stands under a chart, or in its place."""
+    shown = figure(page, name).locator(".empty:visible, .missing, .footnotes")
+    return " ".join(shown.all_inner_texts())
+
+
+def find(page, text):
+    page.locator("[name=find]").fill(text)
+    settle(page)
 
 
 def top(page, selector):

@@ -1,4 +1,4 @@
-"""Remake the docs' images from the guide's finished example.
+"""Remake the docs' image from the guide's finished example.
 
 python docs/images/remake.py examples/event-log/results
 """
@@ -14,7 +14,6 @@ WIDTH = 1100
 
 
 def main(results: Path) -> None:
-    shutil.copyfile(results / "figures/films/groups/films-findings.png", HERE / "gaps.png")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": WIDTH, "height": 800}, device_scale_factor=1.25)

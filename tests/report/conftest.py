@@ -7,12 +7,13 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
+from browsing import choose, opened
 from playwright.sync_api import sync_playwright
 
 import recaudit
 from recaudit.api import report_of
 from recaudit.render.findings_json import Stamp
-from recaudit.render.page import page
+from recaudit.render.page import page as written
 
 ITEMS, TESTED, SHOWN = 80, 4, 10
 GENDER = {"F": 140, "M": 274, "unknown": 6}
@@ -95,6 +96,15 @@ STUDIES = {
             shortfall=0.8,
         )
     ],
+    "countries": lambda: [
+        dataset(
+            name,
+            ["ItemKNN", "DMF"],
+            {"gender": GENDER, "country": {"DE": 4, "DK": 16} | {f"c{n}": 16 for n in range(25)}},
+            k=[10, 5],
+        )
+        for name in ("films", "books")
+    ],
     "six datasets": lambda: [
         dataset(f"market {n}", ["ItemKNN"], {"gender": GENDER}) for n in range(6)
     ],
@@ -111,7 +121,7 @@ def report_file(study, tmp_path_factory):
     @cache
     def write(name):
         path = tmp_path_factory.mktemp("report") / "report.html"
-        path.write_text(page(study(name), Stamp({})), encoding="utf-8")
+        path.write_text(written(study(name), Stamp({})), encoding="utf-8")
         return path
 
     return write
@@ -135,3 +145,15 @@ def browser(request, playwright, chromium):
         return chromium
     program = shutil.which("firefox-esr") or shutil.which("firefox") or "firefox"
     return playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+
+
+@pytest.fixture(scope="module")
+def planted(browser, report_file):
+    with opened(browser, report_file("planted")) as page:
+        yield page
+
+
+@pytest.fixture
+def page(planted):
+    choose(planted, dataset="films", metric="ndcg", k="10", grouping="gender")
+    return planted

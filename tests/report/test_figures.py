@@ -1,12 +1,13 @@
 import io
 from xml.etree import ElementTree
 
+import polars as pl
 import pytest
 from PIL import Image
 
 from recaudit.findings.wording import number
 from recaudit.render.figures import charts_of, figures, specs
-from recaudit.render.views import MARK_NOTE, file_names
+from recaudit.render.views import MARK_NOTE, file_names, with_drawn_ends
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +83,13 @@ def test_names_beside_the_tradeoff_plot_never_collide(study):
     assert rows["value"].is_sorted()
     assert rows["label_y"].diff().min() >= rows["value"].max() / 30 - 1e-9
     assert rows["label_y"].is_between(0, rows["value"].max() + 1e-9).all()
+
+
+def test_one_wide_interval_does_not_flatten_the_others():
+    gaps = pl.DataFrame({"gap": [-0.1, 0.05, 0.0], "reach": [0.02, 0.02, 4.0], "chart": 1})
+    gaps = gaps.with_columns(
+        gap_low=pl.col("gap") - pl.col("reach"), gap_high=pl.col("gap") + pl.col("reach")
+    )
+    drawn = with_drawn_ends(gaps, "gap", "chart")
+    assert drawn["drawn_low"].to_list() == pytest.approx([-0.12, 0.03, -0.3])
+    assert drawn["is_cut"].to_list() == [False, False, True]

@@ -72,3 +72,11 @@ def test_tables_compile(study, tmp_path):
     command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, input=b"")
     assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_each_p_is_the_one_that_the_caption_describes(study):
+    text = tables(study("planted"))["gaps-age.tex"]
+    rows = study("planted")[0]["groups"].filter("primary", grouping="age")
+    row = rows.filter(pl.col("p_adjusted") > pl.col("p_unchecked")).row(0, named=True)
+    assert "& ${p_unchecked:.3f}$ & ${p_adjusted:.3f}$ &".format_map(row) in text
+    assert "p is corrected over all models and groups. The verdict goes by p max" in text

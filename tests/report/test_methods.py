@@ -30,3 +30,12 @@ def test_supplied_lists_claim_no_training(study):
     text = paragraph(*study("fair"))
     assert "were supplied" in text
     assert "epoch" not in text
+
+
+def test_the_split_is_given_as_it_came_out(study):
+    (report,) = study("fair")
+    assert report.scope.parts == (78, 0, 22)  # about 14 training items a user, and 4 held out
+    setup = replace(report.setup, split=Splitting())
+    assert "came to 78/0/22" in paragraph(replace(report, setup=setup))
+    exact = replace(report.scope, parts=(80, 10, 10))
+    assert "came to" not in paragraph(replace(report, setup=setup, scope=exact))

@@ -6,6 +6,7 @@ from itertools import pairwise
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
+import polars as pl
 import pytest
 from browsing import (
     CLIPPED,
@@ -15,28 +16,19 @@ from browsing import (
     choose,
     drawn_text,
     figure,
+    find,
+    notes,
     opened,
     printed_pages,
     settle,
-    top,
 )
 from projects import Project
 
+import recaudit
 from recaudit.findings.wording import number
 from recaudit.render import glossary
 from recaudit.render.sections import registry
-
-
-@pytest.fixture(scope="module")
-def planted(browser, report_file):
-    with opened(browser, report_file("planted")) as page:
-        yield page
-
-
-@pytest.fixture
-def page(planted):
-    choose(planted, dataset="films", metric="ndcg", k="10", grouping="gender")
-    return planted
+from recaudit.render.views import MARK_NOTE
 
 
 def test_the_file_is_small_holds_no_user_and_omits_empty_sections(report_file):
@@ -46,7 +38,8 @@ def test_the_file_is_small_holds_no_user_and_omits_empty_sections(report_file):
     assert not re.search('id="(training|searches|remedies|providers|release)"', text)
     first_screen = text.partition('id="findings"')[2].partition("</section>")[0]
     assert "served worse" in first_screen
-    assert not re.search("mainstreamness|p-value|interval", first_screen)
+    assert not re.search("mainstreamness|p-value", first_screen)
+    assert "the top 10 of" in first_screen
 
 
 def test_a_study_with_everything_draws_every_chart(browser, everything):
@@ -63,7 +56,7 @@ def test_a_study_with_everything_draws_every_chart(browser, everything):
 def test_poor_training_is_marked(page):
     for name in ("verdicts", "gaps", "means", "overall", "tradeoff", "notions", "popularity"):
         assert "SGL†" in drawn_text(page, name), name
-        assert figure(page, name).locator(".mark").is_visible()
+        assert MARK_NOTE in notes(page, name)
 
 
 @pytest.mark.parametrize(
@@ -112,42 +105,23 @@ def test_a_grouping_that_had_to_change_is_announced(page):
     )
 
 
-def test_each_measure_has_its_own_chart_or_says_why_not(page):
+def test_each_measure_on_offer_has_a_chart_that_says_what_it_draws(page):
     for name, terms in [("notions", glossary.NOTIONS), ("popularity", glossary.POPULARITY)]:
-        for key, term in terms.items():
-            figure(page, name).locator("select").select_option(term.name)
+        select = figure(page, name).locator("select")
+        # No grouping here is binned.
+        usable = [term for key, term in terms.items() if key != "generalised_demographic_parity"]
+        assert select.locator("option").all_text_contents() == [term.name for term in usable]
+        with_bars = set()
+        for term in usable:
+            select.select_option(term.name)
             settle(page)
-            absent = key == "generalised_demographic_parity"  # no grouping here is binned
-            assert figure(page, name).locator(".empty").is_visible() == absent
-            assert (term.name in drawn_text(page, name)) != absent
-
-
-def test_links_land_on_their_section_and_selectors_do_not_scroll(page):
-    page.locator("nav a[href='#accuracy']").click()
-    settle(page)
-    assert 0 <= top(page, "#accuracy") < 80
-    before = page.evaluate("scrollY")
-    page.evaluate("document.querySelector('[name=metric]').focus()")
-    assert page.evaluate("scrollY") == before
-
-
-def test_the_address_holds_the_selection(page, browser, report_file):
-    choose(page, metric="mrr", grouping="age", k="5")
-    page.locator("nav a[href='#notions']").click()
-    with opened(browser, report_file("planted"), address=page.evaluate("location.hash")) as again:
-        assert figure(again, "means").locator(".title").inner_text() == "MRR@5 by age, films"
-        assert 0 <= top(again, "#notions") < 80
-
-
-def test_tooltips_answer_the_mouse_and_the_keyboard_and_print_no_null(page):
-    tooltip, plot = page.locator("#vg-tooltip-element"), figure(page, "verdicts").locator(".plot")
-    cell(page, "verdicts").hover(force=True)
-    assert re.search(r"Verdict\s+worse", tooltip.inner_text())
-    plot.focus()
-    for _ in range(3):
-        page.keyboard.press("ArrowDown")
-    assert re.search(r"Group\s+unknown", tooltip.inner_text())
-    assert "null" not in tooltip.inner_text()
+            said, drawn = notes(page, name), drawn_text(page, name)
+            assert term.name in drawn
+            assert [one for one in usable if one.reading in said] == [term]
+            with_bars.add("grey bar" in said)
+            if name == "popularity":
+                assert ("training items" in drawn) == (term.name == "Mean popularity")
+        assert with_bars == {False, name == "notions"}
 
 
 def test_numbers_are_printed_whole(page):
@@ -161,7 +135,7 @@ def test_numbers_are_printed_whole(page):
         )
 
 
-def test_a_saved_chart_names_itself(page):
+def test_a_saved_chart_names_itself_and_keeps_its_notes(page):
     link = page.evaluate(
         """(save) => new Promise((resolve) => {
             HTMLAnchorElement.prototype.click = function () {
@@ -169,15 +143,17 @@ def test_a_saved_chart_names_itself(page):
             };
             save.dispatchEvent(new Event("click"));
         })""",
-        figure(page, "means").locator(".save").element_handle(),
+        figure(page, "gaps").locator(".save").element_handle(),
     )
-    assert link[0] == "ndcg-10-by-gender-films.svg"
-    words = set(ElementTree.fromstring(unquote(link[1].partition(",")[2])).itertext())
-    assert {"ItemKNN", "NDCG@10 by gender, films"} <= words
+    assert link[0] == "gaps-by-gender-ndcg-10-films.svg"
+    words = " ".join(ElementTree.fromstring(unquote(link[1].partition(",")[2])).itertext())
+    for part in ("ItemKNN", "Gaps by gender: NDCG@10, films", MARK_NOTE, "gender: unknown"):
+        assert part in words
+    assert " ".join(notes(page, "gaps").split()) in words
 
 
 def test_on_a_phone_cells_say_something_and_tables_keep_their_labels(browser, report_file):
-    with opened(browser, report_file("thirty models"), width=390) as page:
+    with opened(browser, report_file("thirty models"), width=390, unfolded=False) as page:
         assert page.evaluate(OVERFLOW) == 0
         assert "▼" in drawn_text(page, "verdicts")  # the sign stays when the number has no room
         cell(page, "verdicts").click(force=True)
@@ -207,7 +183,7 @@ def test_charts_fit_with_a_wider_font(browser, report_file, tmp_path):
 
 
 def test_the_findings_print_as_one_page_and_charts_stay_whole(chromium, report_file, tmp_path):
-    with opened(chromium, report_file("thirty models")) as page:
+    with opened(chromium, report_file("thirty models"), unfolded=False) as page:
         first, *rest = printed_pages(page, tmp_path / "report.pdf")
         assert all(words in first for words in ("films: 420 users", "Next", "Bear in mind"))
         assert rest[0].split()[:2] == ["Every", "group"]
@@ -231,12 +207,11 @@ def test_names_stay_text(browser, report_file):
 
 def test_with_many_groups_what_matters_comes_first_and_the_rest_can_be_found(browser, report_file):
     assert report_file("many groups").stat().st_size < 5_000_000
-    with opened(browser, report_file("many groups")) as page:
+    with opened(browser, report_file("many groups"), unfolded=False) as page:
         assert figure(page, "metrics").bounding_box()["height"] < 1000
         assert "town: Aldwick (n = 100)" in drawn_text(page, "findings")
         for town in ("town 1099", "town 777"):
-            page.locator("[name=find]").fill(town)
-            settle(page)
+            find(page, town)
             assert f"town: {town} (n = 10)" in drawn_text(page, "findings")
 
 
@@ -267,6 +242,27 @@ def test_a_page_of_any_size_opens_in_snakemakes_report(chromium, everything, tmp
     page.locator("td", has_text="Who is served worse?").locator("a").click()
     pane = page.frame_locator("iframe")
     pane.locator("figure svg").first.wait_for()
-    pane.locator("nav a[href='#method']").click()
+    pane.locator("nav a[href='#findings']").click()
+    pane.locator("#method summary").click()
     assert "We audited" in pane.locator("blockquote").inner_text()
     page.close()
+
+
+def test_a_trend_draws_groups_with_and_without_an_alert(chromium, tmp_path):
+    user, week = pl.col("row") % 400, pl.col("row") // 400
+    is_hurt = (user < 200) & (week > 1)
+    log = pl.DataFrame({"row": range(1600)}).select(
+        user_id=user,
+        plan=pl.when(user < 200).then(pl.lit("free")).otherwise(pl.lit("paid")),
+        at=pl.datetime(2026, 9, 7) + pl.duration(days=7 * week),
+        clicks=pl.col("row") % 7 + 4 - 4 * is_hurt,
+    )
+    found = recaudit.audit_outcomes(
+        log, measures="clicks", groups=["plan"], period="week", columns={"time": "at"}
+    )
+    assert found.trend.drop_nulls("alert")["group"].to_list() == ["free"]
+    with opened(
+        chromium, found.write_report(tmp_path / "report.html"), 390, unfolded=False
+    ) as page:
+        assert {"plan: free", "plan: paid"} <= set(drawn_text(page, "trend"))
+        assert (page.evaluate(OVERFLOW), page.evaluate(CLIPPED)) == (0, [])

@@ -9,12 +9,13 @@ import yaml
 from recaudit.core import cause_names
 from recaudit.findings import remedies
 from recaudit.findings.finding import Action, Finding
-from recaudit.findings.results import Results, is_group
+from recaudit.findings.results import Results, Tables, is_group
 from recaudit.findings.statements import Statement
 from recaudit.findings.wording import (
     certainty,
     count,
     figure,
+    how_many,
     is_lower,
     listing,
     name_of,
@@ -93,14 +94,17 @@ def _is_of_length(results: Results, finding: Finding) -> bool:
     return results.has_lists and finding.metric in _WHO_HAS
 
 
-def label(results: Results, finding: Finding) -> str:
+def label(results: Tables, finding: Finding) -> str:
     return results.score(finding.metric) if finding.metric in results.metrics else finding.metric
 
 
 def brief(results: Results, own: Sequence[Finding]) -> str:
     """`own` are one group's findings, the most telling first."""
     size = _by_system(own) if _spans_systems(own) else _how_much(results, own[0])
-    return f"{claim(results, _merged(own), these(own[0]))} {size}"
+    text = f"{claim(results, _merged(own), these(own[0]))} {size}"
+    if confirming := own[0].details.get("confirming_users"):
+        return f"{text} That is from {how_many(confirming)} of them, whom the search did not see."
+    return text
 
 
 def _spans_systems(own: Sequence[Finding]) -> bool:

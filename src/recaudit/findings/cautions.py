@@ -144,7 +144,7 @@ def _omissions(results: Results) -> Iterator[str]:
     ):
         yield f"Not searched for segments: {several(columns, 5)}."
     absent = results.notes("skipped")["grouping"].to_list()
-    if absent and not results["findings"]["_kind"].eq("everyone").all():
+    if absent and results.has_groups:
         yield f"This dataset lacks a column for the grouping by {several(absent, 5)}."
     if results.setup.has_items and "items" not in results.setup.offers:
         yield "The item table is not used, as periods keep no items."

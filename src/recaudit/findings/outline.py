@@ -1,7 +1,7 @@
 """The one outline that chooses, orders and words a dataset's findings."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from recaudit.findings import cards, doubts, remedies, systems
 from recaudit.findings.cautions import cautions
@@ -9,6 +9,7 @@ from recaudit.findings.digest import News, news
 from recaudit.findings.finding import Finding
 from recaudit.findings.grid import Grid
 from recaudit.findings.release import Ruling, ruling
+from recaudit.findings.remedies import Trade
 from recaudit.findings.results import Results
 from recaudit.findings.statements import Statement, Topic
 from recaudit.findings.wording import count, printable, setting_percent, systems_of
@@ -18,6 +19,7 @@ from recaudit.metrics.registry import DEEP
 
 GAPS = ("findings", "segments")  # the analyses that set a group against the other users
 _CARDS, _FURTHER_CARDS, _LINES = 2, 6, 3  # so that the first screen prints as one page
+MOST_PICTURED = 12
 Harms = list[list[Finding]]  # for each group, its findings
 
 
@@ -29,8 +31,11 @@ class Outline:
     news: News | None
     leading: Topic  # the groups that are worst off, each in full
     topics: Sequence[Topic]
+    pictured: Sequence[Finding]  # beside the words, the most telling first
     scores: Grid | None  # of each system
     remedies: Mapping[str, str]  # how each fared
+    trades: Mapping[str, Trade]  # by remedy
+    strengths: Sequence[str]  # which to take
     representation: str  # whether more of a group's data would help it
 
 
@@ -48,6 +53,9 @@ def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str
     unsettled = [*withheld.values(), *doubts.unsettled(results, judged, [*lead_groups, *withheld])]
     fared = remedies.lines(results, every)
     shares = list(remedies.representation(results))
+    trades = remedies.trades(results, every)
+    strengths = list(remedies.chosen_strengths(results, trades))
+    on_remedies = [*strengths, *shares, *fared.values()]
     other = "Other harms" if results.has_lists else "What they are shown"
     topics = [
         Topic.of(
@@ -63,11 +71,7 @@ def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str
             [*systems.best_systems(results, every), *systems.differing_gaps(judged)],
             _LINES,
         ),
-        Topic.of(
-            "Remedies",
-            [*remedies.chosen_strengths(results, every), *fared.values(), *shares],
-            2 * _LINES,
-        ),
+        replace(Topic.of("Remedies", on_remedies, _LINES), has_section=True),
         Topic.of("Came back less often", list(doubts.returns(every)), _LINES - 1),
         Topic.of("Not settled", unsettled, _LINES),
         Topic.of("Alike", list(doubts.alike(results, judged, told)), 1),
@@ -83,10 +87,33 @@ def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str
         news(results, every, decided),
         Topic.of(results.behind.capitalize(), in_full, _CARDS),
         topics,
+        _pictured(results, [*(leading or harms), *elsewhere], judged),
         systems.scores(results) if results.has_lists else None,
         fared,
+        trades,
+        list(map(printable, strengths)),
         printable(" ".join(shares)),
     )
+
+
+def _pictured(results: Results, told: Harms, judged: Sequence[Finding]) -> list[Finding]:
+    """Those that the words lead with, and then the other groups. Of these, the nearest to a harm
+    fill the picture, in the order of their gaps."""
+    firsts = [own[0] for own in told]
+    shown = {(one.group.conditions, one.metric, one.subject) for one in firsts}
+    sign = 1 if results.metrics[results.leading]["higher_is_better"] else -1
+
+    def gap(finding: Finding) -> float:
+        return sign * finding.relative.value if finding.relative else 0
+
+    def clearness(finding: Finding) -> float:
+        least, most = _loss(finding)
+        return gap(finding) / ((most - least) or 1)
+
+    rest = [one for one in judged if (one.group.conditions, one.metric, one.subject) not in shown]
+    rest.sort(key=clearness)
+    room = max(0, MOST_PICTURED - len(firsts))
+    return [*firsts, *sorted(rest[:room], key=gap), *rest[room:]]
 
 
 def _by_weight(
@@ -218,7 +245,7 @@ def _headline(
         return cards.headline(results, leading[0]) + also
     if harms:
         return cards.claim(results, harms[0][0])
-    if results["findings"]["_kind"].eq("everyone").all():
+    if not results.has_groups:
         return "No groups are compared, as the data have none of the columns in `groups`."
     if not judged:
         return "No group can be judged: each is too small, or has no other to compare with."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from recaudit.core.cause_names import EXPOSURE, ONE_ITEM, SAMPLE_RATIO
@@ -37,6 +38,7 @@ class Ruling:
     decision: Decision
     lines: Sequence[Statement]
     table: Grid
+    pictured: Sequence[Finding]  # beside the lines, the most telling first
 
 
 def gravest(decisions: Iterable[Decision | None]) -> Decision | None:
@@ -62,7 +64,18 @@ def ruling(results: Results, every: Sequence[Finding]) -> Ruling | None:
         own = [one for one in gating if one.subject == (candidate,)]
         lines += [*_lines(results, own), *experiment.lines(results, own, every)]
     lines += experiment.cautions(results)
-    return Ruling(_decision(gating), list(map(Statement, lines)), _table(results, gating))
+    statements, table = list(map(Statement, lines)), _table(results, gating)
+    return Ruling(_decision(gating), statements, table, _pictured(results, gating))
+
+
+def _pictured(results: Results, gating: Sequence[Finding]) -> list[Finding]:
+    """All users, what decides, and then the other groups on the first metric, by their loss."""
+    first = min((one.metric for one in gating), key=list(results.metrics).index)
+    judged = [one for one in gating if one.details["loss"] != "too few"]
+    overall = [one for one in judged if (one.group, one.metric) == (EVERYONE, first)]
+    rest = sorted((one for one in judged if one not in overall), key=partial(_gain, results))
+    deciding = [one for one in rest if one.details["fails"] or one.details["holds"]]
+    return overall + deciding + [one for one in rest if one.metric == first and one not in deciding]
 
 
 def _decision(gating: Sequence[Finding]) -> Decision:

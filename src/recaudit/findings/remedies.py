@@ -1,12 +1,15 @@
 """How the remedies fared, in words. Every cost is in the primary metric, so that they compare."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
 from recaudit.findings.finding import Finding
 from recaudit.findings.results import Results, is_group
 from recaudit.findings.wording import (
+    figure,
     is_lower,
     listing,
     movement,
@@ -16,7 +19,7 @@ from recaudit.findings.wording import (
     signed_change,
     who,
 )
-from recaudit.groups.group import EVERYONE
+from recaudit.groups.group import EVERYONE, Group
 
 _GAPS = {
     "too few": "there are too few users to tell",
@@ -27,6 +30,11 @@ _GAPS = {
     "narrowed": "the gap narrows",
 }
 _AFFORDABLE = 0.03  # of the primary metric, as for a strength that validation rows choose
+
+
+class Trade(NamedTuple):
+    gain: Finding  # on the remedy's aim
+    cost: Finding  # on the primary metric, over all users
 
 
 def lines(results: Results, every: Sequence[Finding]) -> dict[str, str]:
@@ -103,22 +111,40 @@ def _harms(results: Results, own: Sequence[Finding]) -> Iterator[str]:
             )
 
 
-def chosen_strengths(results: Results, every: Sequence[Finding]) -> Iterator[str]:
-    """Where one method was tried at several strengths, the one to take."""
-    rivals: dict[tuple[str, str], dict[str, dict[str, Finding]]] = {}
+def trades(results: Results, every: Sequence[Finding]) -> dict[str, Trade]:
+    """A remedy that is aimed at accuracy gains what the group that was worst off gains."""
+    found = {}
     for name, own in _by_remedy(every).items():
+        overall = {one.metric: one for one in own if one.group == EVERYONE}
+        aimed = [one for one in own if one.details["aimed_at"]]
+        if aimed and aimed[0].metric != results.primary:
+            gain = overall.get(aimed[0].metric)
+        else:
+            gain = min(
+                (one for one in aimed if one.group.kind == "named"), key=_before, default=None
+            )
+        if gain and results.primary in overall:
+            found[name] = Trade(gain, overall[results.primary])
+    return found
+
+
+def _before(finding: Finding) -> float:
+    return finding.reference.value if finding.reference else math.inf
+
+
+def chosen_strengths(results: Results, by_remedy: Mapping[str, Trade]) -> Iterator[str]:
+    """Where one method was tried at several strengths, the one to take."""
+    rivals: dict[tuple[str, str, Group], dict[str, Trade]] = {}
+    for name, trade in by_remedy.items():
         remedy = results.setup.roles[name].remedy
         assert remedy
-        overall = {one.metric: one for one in own if one.group == EVERYONE}
-        if {remedy.aim, results.primary} <= overall.keys() and remedy.aim != results.primary:
-            pair = {"gain": overall[remedy.aim], "cost": overall[results.primary]}
-            rivals.setdefault((remedy.parent, remedy.method), {})[name] = pair
+        rivals.setdefault((remedy.parent, remedy.method, trade.gain.group), {})[name] = trade
     for pairs in (one for one in rivals.values() if len(one) > 1):
         gains = {
             name: abs(gain.estimate.value)
-            for name, pair in pairs.items()
-            if (gain := pair["gain"]).verdict == "better" and gain.estimate
-            if (cost := pair["cost"].relative) and cost.value >= -_AFFORDABLE
+            for name, (gain, cost) in pairs.items()
+            if gain.verdict == "better" and gain.estimate
+            if cost.relative and cost.relative.value >= -_AFFORDABLE
         }
         limit = f"for at most {_AFFORDABLE:.0%} of {results.score()}"
         if gains:
@@ -136,10 +162,16 @@ def representation(results: Results) -> Iterator[str]:
     for today in (row for row in rows if row["actual"]):
         equal = next(row for row in rows if row["share"] == 0.5 and not row["actual"])
         share, whom = percent(today.amount("share")), who(today.group)
-        if today["gap_high"] is None or today["gap_high"] >= 0 or not equal.amount("explained"):
+        if today["share"] >= 0.5:
+            yield sentence(
+                f"{whom} already have {share} of the data, so equal shares would give them no more"
+            )
+        elif today["gap_high"] is None or today["gap_high"] >= 0 or not equal.amount("explained"):
             yield sentence(
                 f"at today's {share} share of the data, {whom} have no clear shortfall under "
-                f"{today['model']} for the shares to explain"
+                f"{today['model']} for the shares to explain: their gap in "
+                f"{results.score(results.leading)} is "
+                f"{figure(today.amount('gap'), signed=True, interval=True)}"
             )
         else:
             doubt = ", which could be chance" if equal["explained_low"] <= 0 else ""

@@ -50,6 +50,10 @@ class Tables:
     def has_lists(self) -> bool:
         return bool(self.setup.roles)
 
+    @property
+    def has_groups(self) -> bool:
+        return bool((self["findings"]["_kind"] != "everyone").any())
+
     @cached_property
     def metrics(self) -> dict[str, dict[str, Any]]:
         rows = self["metrics"].filter(pl.col("skipped").is_null())

@@ -22,6 +22,7 @@ class Topic:
     title: str
     entries: Sequence[Statement]
     further: Sequence[Statement] = ()  # for the page alone, below its first screen
+    has_section: bool = False  # on the page, which holds all its entries
 
     @classmethod
     def of(cls, title: str, entries: Sequence[Statement | str], most: int) -> "Topic":

@@ -15,6 +15,7 @@ from altair.utils.schemapi import debug_mode
 from recaudit.findings.report import Report
 from recaudit.render import theme
 from recaudit.render.glossary import Term
+from recaudit.render.views import MARK_NOTE
 
 
 class Field(NamedTuple):
@@ -28,6 +29,11 @@ class Field(NamedTuple):
 MODEL = Field("model", "Model")
 GROUP = Field("group", "Group")
 USERS = Field("users", "Users", ",d")
+# `views.by_group` blanks the second wherever no check has raised it.
+P_VALUES = (
+    Field("p_unchecked", "Corrected p", ".2g"),
+    Field("p_checked", "Largest p, with its checks", ".2g"),
+)
 
 
 def estimate(name: str, title: str, format: str = ".4f") -> tuple[Field, ...]:
@@ -38,11 +44,28 @@ def estimate(name: str, title: str, format: str = ".4f") -> tuple[Field, ...]:
     )
 
 
+class Footnote(NamedTuple):
+    """Printed only under a chart that draws what it explains."""
+
+    text: str
+    column: str
+    value: Any = None  # that some row must have; None for any value
+
+    def fits(self, rows: pl.DataFrame) -> bool:
+        if self.column not in rows.columns:
+            return False
+        values = rows[self.column].drop_nulls()
+        return not values.is_empty() if self.value is None else self.value in values.to_list()
+
+
+def defining(column: str, terms: Iterable[Term]) -> tuple[Footnote, ...]:
+    return tuple(Footnote(f"{term.name}: {term.reading}", column, term.name) for term in terms)
+
+
 @dataclass(frozen=True)
 class Chart:
     name: str
-    # It may name {dataset}, {subject}, {grouping}, {k}, {score}, {primary}, {at}, {measure},
-    # {model}.
+    # It may name {grouping}, {k}, {score}, {at}, {measure}, {model}, and any of `views.words`.
     title: str
     note: str  # how to read it
     view: Callable[[Report], pl.DataFrame]
@@ -53,11 +76,25 @@ class Chart:
     only: str | None = None  # a Boolean column that its rows must satisfy
     measures: Mapping[str, Term] | None = None  # the choices of `measure`, the default first
     folder: str | None = None  # of its figure files, if it has any
+    own_footnotes: Callable[[Report], Iterable[Footnote]] = lambda _: ()
+    most_groups: int | None = None  # if it can tell only a few apart
 
     def pick(self, view: pl.DataFrame, chosen: Mapping[str, Any]) -> pl.DataFrame:
-        """The rows for one choice. `rowsOf` in report.js does the same in the browser."""
+        """The rows for one choice. `rowsOf` in charts.js does the same in the browser."""
         wanted = [pl.col(key).eq_missing(chosen[key]) for key in self.by]
         return view.filter(pl.col(self.only) if self.only else True, *wanted)
+
+    def measures_in(self, view: pl.DataFrame) -> list[str]:
+        """The choices of `measure` that have rows."""
+        return [
+            term.name for term in (self.measures or {}).values() if term.name in view["measure"]
+        ]
+
+    def footnotes(self, report: Report) -> list[Footnote]:
+        found = [*defining("measure", (self.measures or {}).values()), *self.own_footnotes(report)]
+        if MODEL in self.fields or "model" in self.by:
+            found.append(Footnote(MARK_NOTE, "flagged", True))
+        return found
 
     def spec(self, view: pl.DataFrame) -> dict[str, Any]:
         """Vega-Lite that reads the data set `rows`. An axis's title may name what the chart's

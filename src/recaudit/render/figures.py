@@ -12,7 +12,7 @@ from recaudit.findings.report import Report
 from recaudit.render import views
 from recaudit.render.chart import Chart
 from recaudit.render.sections import registry
-from recaudit.render.views import MARK_NOTE, file_names
+from recaudit.render.views import file_names
 
 _MOST_GROUPS = 60  # past this, a PNG is too tall to read or to hold in memory
 _NOTE_WIDTH = 105  # characters
@@ -84,33 +84,23 @@ def standalone(
         "grouping": report.groupings[0],
         "model": views.opening_model(report),
     }
-    chosen |= {
-        "measure": next(iter(chart.measures.values())).name if chart.measures else ""
-    } | choices
+    chosen |= {"measure": next(iter(chart.measures_in(view)), "")} | choices
     if "model" in chart.by and "model" not in choices and chosen["model"] not in view["model"]:
         chosen["model"] = view["model"].first()
     if (rows := chart.pick(view, chosen)).is_empty():
         return None
-    chosen |= {
-        "dataset": report.dataset,
-        "subject": views.subject(report),
-        "primary": report.score(),
+    chosen |= views.words(report) | {
         "at": f" at k = {chosen['k']}" if report.k else "",
+        "score": report.score(chosen["metric"], chosen["k"]),
     }
-    chosen["score"] = report.score(chosen["metric"], chosen["k"])
-    notes = textwrap.wrap(chart.note, _NOTE_WIDTH)
-    if (
-        "flagged" in rows.columns
-        and "model" in {field.name for field in chart.fields}
-        and rows["flagged"].any()
-    ):
-        notes.append(MARK_NOTE)
-    if "rank" in rows.columns and (groups := rows["rank"].n_unique()) > _MOST_GROUPS:
-        rows = rows.filter(pl.col("rank").rank("dense") <= _MOST_GROUPS)
-        notes.append(
-            f"These are the {_MOST_GROUPS} of {groups:,} groups that matter most; the "
-            "tables have all."
-        )
+    most, cut = chart.most_groups or _MOST_GROUPS, []
+    if "rank" in rows.columns and (groups := rows["rank"].n_unique()) > most:
+        rows = rows.filter(pl.col("rank").rank("dense") <= most)
+        cut = [f"These are the {most} of {groups:,} groups that matter most; the tables have all."]
+    footnotes = dict.fromkeys(one.text for one in chart.footnotes(report) if one.fits(rows))
+    notes = [
+        line for note in (chart.note, *footnotes, *cut) for line in textwrap.wrap(note, _NOTE_WIDTH)
+    ]
     if "columns" in spec:
         spec = spec | {"columns": min(spec["columns"], rows[spec["facet"]["field"]].n_unique())}
     return _titled(spec, chosen) | {

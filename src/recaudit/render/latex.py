@@ -113,6 +113,10 @@ def _number(value: float | None, format: str) -> str:
     return "--" if value is None else f"${value:{format}}$".replace(",", "{,}")
 
 
+def _chance(p: float | None) -> str:
+    return "$<0.001$" if p is not None and p < 0.001 else _number(p, ".3f")
+
+
 def _number_of(users: int | None) -> str:
     return "few" if users is None else f"{users:,}"
 
@@ -174,18 +178,26 @@ def _gaps(report: Report, grouping: str, stem: str) -> PaperTable:
             )
         ],
         "Adjusted": [_number(gap, f"+{digits}") for gap in rows["adjusted_gap"]],
-        "$p$": [
-            "$<0.001$" if p is not None and p < 0.001 else _number(p, ".3f")
-            for p in rows["p_adjusted"]
-        ],
+        "$p$": list(map(_chance, rows["p_unchecked"])),
+        r"$p_{\max}$": list(map(_chance, rows["p_adjusted"])),
         "Verdict": _text(rows["verdict"]),
     }
+    adjusted = "The adjusted gap holds held-out count, profile size and mainstreamness fixed. "
+    if not rows["adjusted_gap"].count():
+        adjusted = ""
+        del columns["Adjusted"]
+    checks = "item NDCG and its bound" if report.has_lists else "its checks"
+    largest = (
+        f"The verdict goes by p max, the largest such p of {report.score()}, {checks}, which is 1 "
+        "if their gaps differ in sign. "
+    )
+    if rows["p_adjusted"].equals(rows["p_unchecked"]):
+        largest = ""
+        del columns[r"$p_{\max}$"]
     caption = (
         f"{report.score()} by {grouping} on {report.dataset}. The gap, with its 95% interval, "
-        "is to all other users with a known value; the adjusted gap holds held-out count, "
-        "profile size and "
-        "mainstreamness fixed; p is corrected over all models and groups. Significant "
-        "gaps are in bold."
+        f"is to all other users with a known value. {adjusted}Each p is corrected "
+        f"{views.correction(report)}. {largest}Significant gaps are in bold."
     )
     numbers = rows.select(
         "group",
@@ -193,10 +205,11 @@ def _gaps(report: Report, grouping: str, stem: str) -> PaperTable:
         "model",
         "health",
         "^(mean|gap|adjusted_gap)(_low|_high)?$",
+        "p_unchecked",
         "p_adjusted",
         "verdict",
     )
-    return PaperTable(f"gaps-{stem}", caption, numbers, columns, "llrrrrl")
+    return PaperTable(f"gaps-{stem}", caption, numbers, columns, f"ll{'r' * (len(columns) - 3)}l")
 
 
 def _disparity(report: Report, grouping: str, stem: str) -> PaperTable:

@@ -1,5 +1,6 @@
 """The report: one HTML file that holds its own data, styles and scripts."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,20 +9,22 @@ from functools import cache
 import jinja2
 import platformdirs
 import vl_convert
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from recaudit.core.files import atomic
 from recaudit.findings import release, wording
 from recaudit.findings.report import Report
+from recaudit.render import glance
 from recaudit.render.findings_json import Stamp
 from recaudit.render.payload import payload
 from recaudit.render.sections import registry
-from recaudit.render.views import MARK_NOTE
 
-_MACROS = (
-    '{% from "macros.html" import bullets, card, figure, glossary, line, table, when with context '
-    "%}"
-)
+_MACROS = '{% from "macros.html" import bullets, card, figure, table, when with context %}'
+
+
+def _prose(text: str) -> Markup:
+    """With the config's keys, which sentences put in backticks, as code."""
+    return Markup(re.sub(r"`([a-z][a-z_.: ]*)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _environment() -> jinja2.Environment:
@@ -33,7 +36,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.globals |= {"wording": wording, "mark": MARK_NOTE}
+    environment.globals |= {"wording": wording, "glance": glance}
+    environment.filters["prose"] = _prose
     return environment
 
 
@@ -52,7 +56,8 @@ def page(study: Sequence[Report], stamp: Stamp) -> str:
                 charts=charts,
                 **section.helpers,
             )
-            bodies.setdefault(name, {})[report.dataset] = Markup(body)
+            if body.strip():
+                bodies.setdefault(name, {})[report.dataset] = Markup(body)
             drawn[report.dataset] += [
                 one for one in section.charts if f'data-chart="{one.name}"' in body
             ]
@@ -60,13 +65,14 @@ def page(study: Sequence[Report], stamp: Stamp) -> str:
     return environment.get_template("report.html").render(
         bodies=bodies,
         checked=checked,
+        folded=[name for name, one in sections.items() if all(map(one.is_folded, study))],
         monitored=[one.outline.news for one in study if one.outline.news and not one.decision],
         decision=release.gravest(report.decision for report in study),
         heading=release.heading(release.rulings_of(report.outline.ruling for report in checked)),
         title="Who is served worse?" if all(one.shows_harm for one in study) else "Who is behind?",
         stamp=stamp,
         libraries=Markup(_libraries()),
-        payload=[payload(report, drawn[report.dataset], len(study)) for report in study],
+        payload=payload(study, drawn),
         sections=sections,
         study=study,
     )
@@ -74,7 +80,7 @@ def page(study: Sequence[Report], stamp: Stamp) -> str:
 
 def first_screen(report: Report) -> str:
     """As a fragment of HTML, for a notebook."""
-    return _environment().get_template("first_screen.html").render(report=report)
+    return _environment().get_template("first_screen.html").render(report=report, pictured=False)
 
 
 @cache

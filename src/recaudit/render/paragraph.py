@@ -1,44 +1,71 @@
 """One dataset's methods, to paste into a paper."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from recaudit.datasets.settings import Core, Filters, Splitting
 from recaudit.findings.report import Report
 from recaudit.findings.results import distinct
-from recaudit.findings.wording import count, listing
+from recaudit.findings.wording import count, listing, setting_percent
 from recaudit.groups.groupings import IS_EVERYONE
 from recaudit.render import views
 from recaudit.statistics.settings import MOST_PERMUTED
 
 
 def paragraph(report: Report) -> str:
-    audit = report.setup.audit
-    source = "the normal limit of the studentised permutation distribution"
-    if report.scope.users <= MOST_PERMUTED:
-        source = "studentised permutations and their normal limit"
-    sentences = [
-        *(_lists(report) if report.has_lists else _outcomes(report)),
-        f"Users were grouped by {listing(report.groupings)}. A group's gap is its mean minus that "
-        "of all other users with a known value, with a 95% interval from a skew-corrected "
-        "approximation to the Bayesian bootstrap.",
-        f"Gaps were tested against {source}, with Westfall-Young step-down. Each group was tested "
-        f"once, under {views.subject(report)}, at a family-wise level of "
-        f"{audit.alpha:g} over all groups, metrics, differences between models and segments.",
-        f"A gap whose interval lay within {audit.margin * 100:g}% of the other users' mean was "
-        f"called equivalent, and groups of fewer than {audit.min_users} users were not judged.",
-    ]
-    if report.has_lists:
+    sentences = list(_lists(report) if report.has_lists else _outcomes(report))
+    if report.has_groups:
+        sentences += _gaps(report)
+    if release := report.setup.release:
         sentences.append(
-            "A verdict on accuracy also had to hold for item NDCG, which does not depend on a "
-            "user's number of test items. Causes were estimated by analysis of covariance."
+            f"We compared {listing(list(release.candidates))} with {release.baseline}, and allowed "
+            f"a loss of {setting_percent(release.tolerance)} of the baseline."
         )
     for model, health in (
         report["overall"].filter("flagged").select("model", "health").unique().sort("model").rows()
     ):
         sentences.append(f"{model} did not train well in at least one seed ({health}).")
     return " ".join(sentences)
+
+
+def _gaps(report: Report) -> Iterator[str]:
+    audit = report.setup.audit
+    source = "the normal limit of the studentised permutation distribution"
+    if report.scope.users <= MOST_PERMUTED:
+        source = "studentised permutations and their normal limit"
+    tests = ["groups", "metrics"]
+    if len(report.setup.subjects) > 1:
+        tests.append("differences between models")
+    if audit.segments:
+        tests.append("segments")
+    yield (
+        f"Users were grouped by {listing(report.groupings)}. A group's gap is its mean minus that "
+        "of all other users with a known value, with a 95% interval from a skew-corrected "
+        "approximation to the Bayesian bootstrap."
+    )
+    yield (
+        f"Gaps were tested against {source}, with Westfall-Young step-down. Each group was tested "
+        f"once{views.subject(report)}, at a family-wise level of {audit.alpha:g} over all "
+        f"{listing(tests)}."
+    )
+    yield (
+        f"A gap whose interval lay within {setting_percent(audit.margin)} of the other users' mean "
+        f"was called equivalent, and groups of fewer than {audit.min_users} users were not judged."
+    )
+    if report.has_lists:
+        yield (
+            "A verdict on accuracy also had to hold for item NDCG, which does not depend on a "
+            "user's number of test items. Causes were estimated by analysis of covariance."
+        )
+
+
+def _system(report: Report, name: str) -> str:
+    """With the model that it is a variant of."""
+    role, records = report.setup.roles.get(name), report.scope.records.get(name)
+    if role and role.trained and records and records[0].model != name:
+        return f"{name} (a variant of {records[0].model})"
+    return name
 
 
 def _amount(report: Report, amount: int | None, noun: str) -> str:
@@ -52,9 +79,10 @@ def _users(report: Report, rows: pl.DataFrame) -> str:
 
 
 def _outcomes(report: Report) -> Iterator[str]:
+    arm = "".join(f" in the arm {name}" for name in report.setup.subjects)
     yield (
         f"We audited {listing(list(report.metrics))}, as measured for "
-        f"{_users(report, report['profiles'])} of {report.dataset}, with recaudit."
+        f"{_users(report, report['profiles'])} of {report.dataset}{arm}, with recaudit."
     )
 
 
@@ -62,13 +90,14 @@ def _lists(report: Report) -> Iterator[str]:
     context, overall = report.setup, report["overall"]
     kept, seeds = report.notes("kept").filter(IS_EVERYONE), overall["seeds"][0]
     steps = listing(["merging repeated user-item pairs", *_filters(context.filters)])
-    yield f"We audited {listing(report.models)} on {report.dataset} with recaudit."
+    systems = [_system(report, name) for name in report.models]
+    yield f"We audited {listing(systems)} on {report.dataset} with recaudit."
     yield (
         f"After {steps}, the data held {_amount(report, kept['rows'][0], 'interaction')} by "
         f"{_users(report, kept)}, of which {_users(report, report['profiles'])} had test items and "
         "were evaluated."
     )
-    yield _split(context.split)
+    yield _split(context.split, report.scope.parts)
     yield from _training(report)
     labels = [facts["label"] for facts in report.metrics.values()]
     over_seeds = f", and each user's scores were averaged over {seeds} seeds" if seeds > 1 else ""
@@ -91,7 +120,7 @@ def _filters(filters: Filters) -> Iterator[str]:
         yield f"taking the {core}-core"
 
 
-def _split(split: Splitting | None) -> str:
+def _split(split: Splitting | None, actual: Sequence[int]) -> str:
     if split is None:
         return "The split into training, validation and test data came with the dataset."
     if split.method == "cutoff":
@@ -111,8 +140,14 @@ def _split(split: Splitting | None) -> str:
     parts = (1 - split.valid - split.test, split.valid, split.test)
     shares = "/".join(f"{100 * share:g}" for share in parts)
     order = "at random" if split.method == "random" else "in time order"
+    text = (
+        f"Each user's interactions were split {shares} {order} into training, validation and test"
+    )
+    if (came_to := "/".join(map(str, actual))) in ("", shares):
+        return f"{text}."
     return (
-        f"Each user's interactions were split {shares} {order} into training, validation and test."
+        f"{text}. As each user's shares are rounded to whole rows, the evaluated users' rows came "
+        f"to {came_to}."
     )
 
 

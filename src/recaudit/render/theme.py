@@ -22,16 +22,22 @@ class Look(NamedTuple):
     shape: str
     sign: str = ""
     fill: str = ""
+    glyph: str = "●"  # its shape, as text
 
 
 # The triangles are drawn here because Vega's own look smaller than its circles.
 VERDICTS = {
-    "worse": Look(VERMILLION, "M-1.2,-.9h2.4L0,1.2z", "▼", VERMILLION),
-    "better": Look(BLUE, "M-1.2,.9h2.4L0,-1.2z", "▲", BLUE),
-    "equivalent": Look("#009e73", "square", "=", "#c7e9dd"),
+    "worse": Look(VERMILLION, "M-1.2,-.9h2.4L0,1.2z", "▼", VERMILLION, "▼"),
+    "better": Look(BLUE, "M-1.2,.9h2.4L0,-1.2z", "▲", BLUE, "▲"),
+    "equivalent": Look("#009e73", "square", "=", "#c7e9dd", "■"),
     "inconclusive": Look(MUTED, "circle", "?", "#e4e8ed"),
     "too few": Look(FAINT, "cross", "×", "white"),
     "not compared": Look("#7d8793", "diamond", "–", "white"),
+}
+LOSSES = {
+    "beyond tolerance": VERDICTS["worse"],
+    "unsettled": VERDICTS["inconclusive"],
+    "within tolerance": VERDICTS["equivalent"],
 }
 FAMILIES = {
     "CF": Look("#e69f00", "square"),

@@ -15,6 +15,8 @@ MARK_NOTE = (
 )
 MARKED = pl.when("flagged").then(pl.col("model") + MARK).otherwise("model").alias("model")
 MEASURABLE = pl.col("value").is_not_null() & (pl.col("groups") > 1)  # rows of `disparity`
+DRAWN_REACH = 2.5  # times the largest estimate, or the typical end of an interval
+CUT_NOTE = "The widest intervals are cut short."
 COMPARED = ~pl.col("verdict").is_in(["too few", "not compared"])
 
 
@@ -42,13 +44,31 @@ def estimate(report: Report, row: dict, name: str, format: str) -> str:
 
 
 def subject(report: Report) -> str:
-    """Whom the findings are about, for a title."""
+    """' under v2', or nothing where outcomes were measured under no named system."""
     names = report.setup.subjects
-    return (
-        f"{systems_of(names)} together"
-        if len(names) > 1
-        else next(iter(names), "measured outcomes")
-    )
+    if len(names) > 1:
+        return f" under {systems_of(names)} together"
+    return f" under {names[0]}" if names else ""
+
+
+def words(report: Report) -> dict[str, str]:
+    """What a chart's title may name, whatever the choices."""
+    return {"dataset": report.dataset, "under": subject(report), "primary": report.score()}
+
+
+def correction(report: Report) -> str:
+    """What the p-values of the table `groups` allow for. A lone subject has those of `findings`."""
+    subjects, every = report.setup.subjects, "over all groups, metrics and segments"
+    if len(report.models) == 1:
+        return every
+    lone = f" (for {subjects[0]}, {every})" if len(subjects) == 1 else ""
+    return f"over all models and groups{lone}"
+
+
+def opening_metric(report: Report) -> str:
+    """The one that the page's first picture is in."""
+    ruling = report.outline.ruling
+    return ruling.pictured[0].metric if ruling and ruling.pictured else report.leading
 
 
 def opening_model(report: Report) -> str:
@@ -67,22 +87,45 @@ def by_model(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_row_index("row").with_columns(MARKED, order=_first_seen("model")).drop("row")
 
 
-def by_group(table: pl.DataFrame, report: Report) -> pl.DataFrame:
-    """A group's label gives its size, which a metric that some users lack does not change."""
+def by_group(table: pl.DataFrame, report: Report, *, across_metrics: bool = False) -> pl.DataFrame:
+    """A label counts the users who have a value. Where the rows that share it differ in that, it
+    gives the most."""
+    apart = ["candidate"] if across_metrics else ["candidate", "metric"]
+    label_key = [*GROUP_KEY, *(name for name in (*apart, "k") if name in table.columns)]
+    texts = {users: f"{users:,}" for users in table["users"].drop_nulls().unique()}
+    least, most = pl.col("users").min().over(label_key), pl.col("users").max().over(label_key)
     sign = "=" if report.scope.exact_counts else "≈"
-    sizes = {users: f"{sign} {users:,}" for users in table["users"].drop_nulls().unique()}
-    comparison = ["candidate"] if "candidate" in table.columns else []  # arms differ in size
-    size = pl.col("users").max().over(*GROUP_KEY, *comparison)
-    size = size.replace_strict(
-        sizes, default=f"< {report.setup.audit.min_users}", return_dtype=pl.String
-    )
+    size = pl.format(
+        "{} {}",
+        pl.when(least == most).then(pl.lit(sign)).otherwise(pl.lit("≤")),
+        most.replace_strict(texts, default=None, return_dtype=pl.String),
+    ).fill_null(f"< {report.setup.audit.min_users}")
     table = table.with_row_index("row").with_columns(
         label=pl.format("{} (n {})", "group", size),
         position=_first_seen(*GROUP_KEY),
         **number_style(report),
     )
+    if "p_unchecked" in table.columns:
+        # A real gap must not print as 0.
+        is_real = pl.col("verdict").is_in(["worse", "better"]) & (pl.col("gap") != 0)
+        needed = pl.when(is_real).then(-pl.col("gap").abs().log10().floor()).cast(pl.Int32)
+        table = table.with_columns(digits=pl.max_horizontal("digits", needed))
+        is_raised = pl.col("p_adjusted") > pl.col("p_unchecked")
+        table = table.with_columns(p_checked=pl.when(is_raised).then("p_adjusted"))
     ranked = table.drop("row").join(report.ranks, GROUP_KEY, "left", maintain_order="left")
     return ranked.with_columns(pl.col("rank").fill_null(0)).drop("_columns", "_values")
+
+
+def with_drawn_ends(table: pl.DataFrame, name: str, *charts: str) -> pl.DataFrame:
+    """Intervals as they are drawn, in each of the `charts`. A tiny group's would else flatten all
+    the others."""
+    value, low, high = (pl.col(name + end) for end in ("", "_low", "_high"))
+    farthest = pl.max_horizontal(low.abs(), high.abs())
+    largest = value.abs().filter(low.is_not_null()).max()
+    reach = (DRAWN_REACH * pl.max_horizontal(largest, farthest.median())).over(charts)
+    return table.with_columns(
+        drawn_low=low.clip(-reach), drawn_high=high.clip(None, reach), is_cut=farthest > reach
+    )
 
 
 def groups(report: Report) -> pl.DataFrame:

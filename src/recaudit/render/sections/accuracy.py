@@ -1,5 +1,6 @@
 """Charts of whole models: accuracy, and its trade against disparity."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import altair as alt
@@ -22,13 +23,12 @@ from recaudit.render.chart import (
     score_axis,
     single,
 )
-from recaudit.render.sections.base import Section
+from recaudit.render.sections.base import Section, outside_research
 from recaudit.render.views import COMPARED, MEASURABLE
 
 _FAMILY = Field("family", "Family")
 _NOISE = "random labels"
-
-
+_ANY_MODEL = "model"
 _LABEL_ROWS = 22  # model names that fit beside the accuracy-disparity plot before it grows
 
 
@@ -71,6 +71,8 @@ def _overall(base: alt.Chart, view: pl.DataFrame) -> Any:
         end="max(datum.mean, datum.mean_high)",
     )
     style = looks("family", theme.FAMILIES, view["family"])
+    if view["family"].n_unique() == 1:  # a legend would tell nothing
+        style = {"color": alt.value(theme.BLUE)}
     # The padding leaves room for the numbers.
     scale = alt.Scale(zero=True, nice=False, range=[0, {"expr": "child_width - 40"}])
     layers = [
@@ -87,8 +89,10 @@ def _overall(base: alt.Chart, view: pl.DataFrame) -> Any:
 
 
 def _tradeoff(base: alt.Chart, view: pl.DataFrame) -> Any:
-    table = theme.FAMILIES | {_NOISE: theme.Look(theme.FAINT, "stroke")}
-    shown = [*view["family"].unique(), _NOISE]
+    table = theme.FAMILIES | {_ANY_MODEL: theme.Look(theme.BLUE, "circle")}
+    table[_NOISE] = theme.Look(theme.FAINT, "stroke")
+    is_mixed = view["family"].n_unique() > 1
+    shown = [*(view["family"].unique() if is_mixed else [_ANY_MODEL]), _NOISE]
     x = alt.X("mean:Q", axis=score_axis("Overall"), scale=alt.Scale(zero=False, padding=16))
     marks = base.encode(x=x)
     noise = marks.transform_calculate(kind=f"'{_NOISE}'")
@@ -104,9 +108,9 @@ def _tradeoff(base: alt.Chart, view: pl.DataFrame) -> Any:
         marks.mark_rule(color=theme.FAINT, strokeWidth=0.6).encode(
             y="value:Q", x2=edge, y2="label_y:Q"
         ),
-        marks.mark_point(size=100, stroke="white", strokeWidth=0.7).encode(
-            y="value:Q", **looks("family", table, shown)
-        ),
+        marks.transform_calculate(kind="datum.family" if is_mixed else f"'{_ANY_MODEL}'")
+        .mark_point(size=100, stroke="white", strokeWidth=0.7)
+        .encode(y="value:Q", **looks("kind", table, shown)),
         base.transform_calculate(name=theme.shortened("datum.model"))
         .mark_text(align="left", dx=3, fontSize=12)
         .encode(x=edge, y="label_y:Q", text="name:N"),
@@ -115,23 +119,40 @@ def _tradeoff(base: alt.Chart, view: pl.DataFrame) -> Any:
     return single(layers, gutter=label_width(view["model"]) + 60, width=720, height=height)
 
 
-def _families(report: Report) -> str | None:
+def _families(report: Report) -> Iterator[tuple[dict[str, Any], str]]:
+    """A sentence for each choice of the selectors."""
     if not report.has("families"):
-        return None
-    rows = report.at_k("families").filter(COMPARED, metric=report.primary)
-    if rows.is_empty():
-        return None
-    claims = [
-        f"{verdict} gaps in {report.score()} for {names_of(groups, 6)}"
-        for verdict in ("larger", "smaller")
-        if (groups := list(map(group_of, rows.filter(verdict=verdict).to_dicts())))
-    ]
-    return (
-        "Beside the neighbourhood (CF) and matrix factorisation (MF) models "
-        f"({rows['other_models'][0]}), "
-        f"the graph neural networks (GNN: {rows['gnn_models'][0]}) have "
-        f"{', and '.join(claims) or 'neither measurably larger nor smaller gaps'}."
-    )
+        return
+    first = report["families"].row(0, named=True)
+    if first["flagged"]:
+        yield (
+            {},
+            (
+                "Families are not compared, as one side has no model that trained well "
+                f"({first['flagged_models']})."
+            ),
+        )
+        return
+    choices = ("metric", "k", "grouping")
+    for key, every in report["families"].partition_by(choices, as_dict=True).items():
+        metric, k, grouping = key
+        rows, score = every.filter(COMPARED), report.score(metric, k)
+        claims = [
+            f"{verdict} gaps in {score} for {names_of(groups, 6)}"
+            for verdict in ("larger", "smaller")
+            if (groups := list(map(group_of, rows.filter(verdict=verdict).to_dicts())))
+        ]
+        found = ", and ".join(claims) or (
+            f"neither measurably larger nor smaller gaps in {score} by {grouping}"
+        )
+        text = (
+            "Beside the neighbourhood (CF) and matrix factorisation (MF) models "
+            f"({first['other_models']}), the graph neural networks (GNN: {first['gnn_models']}) "
+            f"have {found}. Remedies and models that did not train well are left out."
+        )
+        if rows.is_empty():
+            text = f"No group by {grouping} is large enough to compare the families on."
+        yield dict(zip(choices, key, strict=True)), text
 
 
 OVERALL = Chart(
@@ -169,17 +190,19 @@ SECTION = Section(
     "Accuracy and disparity",
     """
     {{ figure("overall") }}
-    {% if report.models | length > 1 %}
+    {% if report.models | length > 1 and report.has_groups %}
     <h3>Does a more accurate model treat groups less evenly?</h3>
     <p class="intro">Group means differ by chance alone, the more so when groups are small, so each
     model is shown beside the level that noise gives it. These are raw scores, which also follow
     each group's number of held-out items.</p>
     {{ figure("tradeoff") }}
-    {{ glossary("tradeoff") }}
     {% endif %}
-    {% if families(report) %}<h3>Model families</h3><p>{{ families(report) }}</p>{% endif %}
+    {% for choices, text in families(report) %}
+    {% call when(choices) %}<h3>Model families</h3><p>{{ text }}</p>{% endcall %}
+    {% endfor %}
     """,
     (OVERALL, TRADEOFF),
     applies=lambda report: report.has_lists,
+    is_folded=outside_research,
     helpers={"families": _families},
 )

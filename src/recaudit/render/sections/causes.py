@@ -5,6 +5,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from recaudit.core import cause_names
 from recaudit.findings.report import Report
 from recaudit.findings.results import distinct
 from recaudit.render import theme, views
@@ -13,12 +14,31 @@ from recaudit.render.chart import (
     MODEL,
     Chart,
     Field,
+    defining,
     estimate,
     label_width,
     once,
     panels,
 )
+from recaudit.render.glossary import Term
 from recaudit.render.sections.base import Section
+
+_CAUSES = (
+    Term(cause_names.LISTS, "the system left some of the group's places empty. This is a cause."),
+    Term(cause_names.HISTORY, "the group's share of users of whom nothing was known."),
+    Term(cause_names.NEW_ITEMS, "choices of items that nobody had before the lists were made."),
+    Term(
+        cause_names.HELD_OUT,
+        "the score moves with the number of held-out items, whatever the lists. This is the test's "
+        "doing, not the recommender's.",
+    ),
+    Term(
+        cause_names.SIZE,
+        "the number of items in a user's history. Long histories can be the harder to serve, since "
+        "the obvious items are used up.",
+    ),
+    Term(cause_names.TASTE, "how popular the items in a user's history are."),
+)
 
 
 def _rows(report: Report) -> pl.DataFrame:
@@ -26,7 +46,7 @@ def _rows(report: Report) -> pl.DataFrame:
         views.by_model(report["causes"].filter(pl.col("_kind") != "segment")), report
     )
     # A cause that no group has, such as missing lists, would be an empty line in every panel.
-    return table.filter((pl.col("part") != 0).any().over("cause"))
+    return table.drop_nulls("part").filter((pl.col("part") != 0).any().over("cause"))
 
 
 def _parts(base: alt.Chart, view: pl.DataFrame) -> Any:
@@ -44,7 +64,7 @@ def _parts(base: alt.Chart, view: pl.DataFrame) -> Any:
 
 PARTS = Chart(
     "causes",
-    "What the gaps by {grouping} are made of under {model}: {primary}, {dataset}",
+    "What the gaps by {grouping} are made of: {primary}, {model}, {dataset}",
     "The parts add up to the group's gap. Lines are 95% intervals, and are not corrected "
     "for their number.",
     _rows,
@@ -58,27 +78,17 @@ PARTS = Chart(
     _parts,
     empty="No group here is large enough to compare.",
     folder="groups",
+    own_footnotes=lambda report: defining("cause", _CAUSES) if report.has_lists else (),
 )
 SECTION = Section(
     "Why",
     """
-    {% if not report.has_lists %}
+    {% if report.has_lists %}
+    <p class="intro">Each gap is split into the parts that go with what else is known of the users.
+    Unless its note says more, a part is an association, and may not be a cause.</p>
+    {% else %}
     <p class="intro">Each gap is split into what comes from the mix of each column in a group's
     rows, and the rest, which remains between rows that are alike in those columns.</p>
-    {% else %}
-    <p class="intro">Each gap is split into the parts that go with what else is known of the users.
-    Only the first is sure to be a cause; the others are associations.</p>
-    <dl>
-      <dt>no list or a short one</dt><dd>The system left some of the group's places empty.</dd>
-      <dt>no history</dt><dd>The group has more users of whom nothing was known.</dd>
-      <dt>new items</dt><dd>The group chose more items that nobody had before the lists were
-      made.</dd>
-      <dt>held-out count</dt><dd>The score moves with the number of held-out items, whatever the
-      lists. This part is the test's doing, not the recommender's.</dd>
-      <dt>profile size</dt><dd>The number of items in a user's history. Long histories can be the
-      harder to serve, since the obvious items are used up.</dd>
-      <dt>taste</dt><dd>How popular the items in a user's history are.</dd>
-    </dl>
     {% endif %}
     {{ figure("causes") }}
     """,

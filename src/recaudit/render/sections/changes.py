@@ -6,7 +6,7 @@ import altair as alt
 import polars as pl
 
 from recaudit.findings.report import Report
-from recaudit.render import theme, views
+from recaudit.render import footnotes, theme, views
 from recaudit.render.chart import (
     GROUP,
     USERS,
@@ -21,18 +21,13 @@ from recaudit.render.chart import (
 )
 from recaudit.render.sections.base import Section
 
-_LOSSES = {
-    "beyond tolerance": theme.VERDICTS["worse"],
-    "unsettled": theme.VERDICTS["inconclusive"],
-    "within tolerance": theme.VERDICTS["equivalent"],
-}
-
 
 def _rows(report: Report) -> pl.DataFrame:
     sign = pl.col("metric").replace_strict(
         {name: 1 if facts["higher_is_better"] else -1 for name, facts in report.metrics.items()}
     )
     table = views.by_group(report["changes"].drop_nulls("relative_change_low"), report)
+    table = views.with_drawn_ends(table, "relative_change", "metric", "candidate")
     table = table.sort(~pl.col("fails"), pl.col("holds").is_null(), maintain_order=True)
     return table.with_columns(
         name=pl.when(pl.col("_kind") == "everyone")
@@ -41,18 +36,17 @@ def _rows(report: Report) -> pl.DataFrame:
         rank=pl.int_range(pl.len()).min().over("position").rank("dense"),
         limit=-sign * pl.col("tolerance"),
         model="candidate",
-        flagged=False,
     )
 
 
 def _changes(base: alt.Chart, view: pl.DataFrame) -> Any:
     marks = base.encode(y=rows("name", axis=alt.Axis(labelExpr=theme.shortened(characters=44))))
-    style = looks("loss", _LOSSES, _LOSSES)
+    style = looks("loss", theme.LOSSES, theme.LOSSES)
     axis = alt.Axis(title="Change in {score}", format="+.0%")
     layers = [
         marks.mark_rule(strokeWidth=1.8).encode(
-            alt.X("relative_change_low:Q", axis=axis),
-            x2="relative_change_high:Q",
+            alt.X("drawn_low:Q", axis=axis),
+            x2="drawn_high:Q",
             color=style["color"],
         ),
         marks.mark_point(size=90).encode(x="relative_change:Q", **style),
@@ -81,6 +75,7 @@ CHANGES = Chart(
     _changes,
     empty="No group here is large enough to compare.",
     folder="groups",
+    own_footnotes=lambda report: [*footnotes.on_metrics(report), footnotes.ON_CUTS],
 )
 SECTION = Section(
     "The change, group by group",

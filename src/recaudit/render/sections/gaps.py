@@ -6,13 +6,16 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from recaudit.render import theme, views
+from recaudit.findings.report import Report
+from recaudit.render import footnotes, theme, views
 from recaudit.render.chart import (
     GROUP,
     MODEL,
+    P_VALUES,
     USERS,
     Chart,
     Field,
+    Footnote,
     estimate,
     label_width,
     looks,
@@ -24,7 +27,7 @@ from recaudit.render.chart import (
     signed,
     single,
 )
-from recaudit.render.sections.base import Section
+from recaudit.render.sections.base import Section, outside_research
 
 _BY = ("metric", "k", "grouping")
 _VERDICT = Field("verdict", "Verdict")
@@ -89,7 +92,9 @@ def _gaps(base: alt.Chart, view: pl.DataFrame) -> Any:
     raw = base.encode(y=rows("model"))
     adjusted = raw.transform_calculate(kind=f"'{_ADJUSTED}'")
     table = theme.VERDICTS | {_ADJUSTED: theme.Look("#98a3af", "diamond")}
-    shown = [name for name in table if name not in ("too few", "not compared")]
+    shown = [*view.filter("compared")["verdict"].unique()]
+    if view["adjusted_gap"].count():
+        shown.append(_ADJUSTED)
     raw_looks, adjusted_looks = looks("verdict", table, shown), looks("kind", table, shown)
     axis = score_axis("Gap in")
     layers = [
@@ -123,18 +128,34 @@ def _means(base: alt.Chart, view: pl.DataFrame) -> Any:
     return panels(layers, "model", columns=5, gutter=label_width(view["label"]), width=160)
 
 
+def _on_verdicts(report: Report) -> list[Footnote]:
+    corrected = f"Each p is corrected {views.correction(report)}."
+    if len(report.models) > 1:
+        corrected += " Two verdicts that differ are no sign that two models do."
+    return [
+        *footnotes.on_verdicts(report),
+        Footnote(corrected, "p_unchecked"),
+        Footnote(footnotes.on_checks(report), "p_checked"),
+    ]
+
+
+_ON_ADJUSTED = Footnote(
+    "Adjusted gap: the gap between users who are alike in their number of held-out items, the size "
+    "of their history and how popular its items are. It may explain a gap, but does not excuse it.",
+    "adjusted_gap",
+)
 VERDICTS = Chart(
     "verdicts",
     "Gap and verdict by {grouping}: {score}, {dataset}",
-    "Each cell is a group's mean minus the mean of all other users with a known value. Worse and "
-    "better are significant after correcting for every model and group tested. Two verdicts that "
-    "differ are no sign that two models do: the findings test that.",
+    "Each cell is a group's mean minus the mean of all other users with a known value.",
     views.groups,
     _BY,
-    (GROUP, USERS, MODEL, _VERDICT, *_GAP, Field("p_adjusted", "Corrected p", ".4f"),
+    (GROUP, USERS, MODEL, _VERDICT, *_GAP, *P_VALUES,
+     Field("withheld", "Verdict withheld for"),
      Field("held_out_gap", "Due to held-out counts", "+.4f"),
      Field("detectable_gap", "Smallest detectable gap", ".4f")),
     heat_map,
+    own_footnotes=_on_verdicts,
 )  # fmt: skip
 OVERVIEW = replace(
     VERDICTS,
@@ -145,16 +166,16 @@ OVERVIEW = replace(
 )
 GAPS = Chart(
     "gaps",
-    "Gaps by {grouping}, raw and adjusted: {score}, {dataset}",
-    "Upper mark: the gap to all other users, with its 95% interval. Lower mark: the same with "
-    "held-out count, profile size and taste held fixed. Intervals are not corrected for the many "
-    "comparisons, and verdicts are. Groups too small to judge are left out.",
+    "Gaps by {grouping}: {score}, {dataset}",
+    "The gap to all other users, with its 95% interval. Intervals are not corrected for the many "
+    "comparisons, and verdicts are.",
     views.groups,
     _BY,
     (GROUP, USERS, MODEL, _VERDICT, *_GAP, *estimate("adjusted_gap", "Adjusted gap", "+.4f")),
     _gaps,
     empty="No group here is large enough to compare.",
     only="compared",
+    own_footnotes=lambda _: [_ON_ADJUSTED],
     folder="groups",
 )
 MEANS = Chart(
@@ -169,28 +190,10 @@ MEANS = Chart(
 )
 SECTION = Section(
     "Each model",
-    """
-    <p class="intro">A gap is a group's mean score minus that of everyone else. The adjusted gap
-    compares users who are alike in how much is held out for them, in the size of their profile, and
-    in its <em>mainstreamness</em>: how popular its items are. It may explain a gap, but does not
-    excuse it.</p>
-    {{ figure("verdicts") }}
-    <dl>
-      <dt>▼ worse, ▲ better</dt>
-      <dd>The gap is real, and held-out counts cannot explain it. The chance of even one false call
-      among all models and groups is at most {{ "%g" % (audit.alpha * 100) }}%.</dd>
-      <dt>= equivalent</dt>
-      <dd>The gap's 95% interval lies within {{ "%g" % (audit.margin * 100) }}% of the other users'
-      mean.</dd>
-      <dt>? inconclusive</dt>
-      <dd>The data show neither a gap nor its absence. The cell gives the gap as measured; its
-      tooltip gives the smallest gap that could have been found.</dd>
-      <dt>× too few</dt>
-      <dd>The group, or the rest, has fewer than {{ audit.min_users }} users.</dd>
-    </dl>
-    {{ figure("gaps") }}
-    {{ figure("means") }}
-    """,
+    """{% if report.has_groups %}
+    {{ figure("verdicts") }}{{ figure("gaps") }}{{ figure("means") }}
+    {% endif %}""",
     (VERDICTS, GAPS, MEANS, OVERVIEW),
     applies=lambda report: report.has_lists,
+    is_folded=outside_research,
 )

@@ -9,7 +9,7 @@ from recaudit.findings.report import Report
 from recaudit.findings.wording import count
 from recaudit.render.findings_json import Stamp
 from recaudit.render.paragraph import paragraph
-from recaudit.render.sections.base import Section
+from recaudit.render.sections.base import Section, always
 
 
 def _pairs(settings: Mapping[str, Any]) -> str:
@@ -58,5 +58,6 @@ SECTION = Section(
     %}</dl>
     {% endfor %}
     """,
+    is_folded=always,
     helpers={"paragraph": paragraph, "protocol": _protocol, "settings": _settings},
 )

@@ -14,13 +14,13 @@ from recaudit.render.chart import (
     USERS,
     Chart,
     Field,
+    Footnote,
     estimate,
     label_width,
-    looks,
     panels,
     rows,
 )
-from recaudit.render.sections.base import Section
+from recaudit.render.sections.base import Section, always
 
 _BY = ("k", "grouping", "measure")
 _SERIES = {
@@ -59,17 +59,25 @@ def _popularity_rows(report: Report) -> pl.DataFrame:
 
 
 def _dots(base: alt.Chart, along: str, columns: list[str]) -> list[Any]:
-    series = dict(_SERIES[column] for column in columns)
+    """The legend has only the series that the chosen measure has."""
+    colours = {column: _SERIES[column][1].colour for column in columns}
+    shapes = {column: _SERIES[column][1].shape for column in columns}
     axis = alt.Axis(title="{measure}", format=".4~r", tickCount=3)
     names = {column: _SERIES[column][0] for column in columns}
     return [
         base.transform_fold(list(reversed(columns)), as_=["column", "amount"])  # the last on top
-        .transform_calculate(kind=f"{names}[datum.column]")
+        .transform_filter("isValid(datum.amount)")
+        .transform_calculate(
+            kind=f"{names}[datum.column]",
+            colour=f"{colours}[datum.column]",
+            outline=f"{shapes}[datum.column]",
+        )
         .mark_point()
         .encode(
             alt.X("amount:Q", axis=axis),
             rows(along, axis=alt.Axis(grid=True)),
-            **looks("kind", series, series),
+            alt.Color("kind:N", scale=alt.Scale(range={"field": "colour"}), title=None),
+            alt.Shape("kind:N", scale=alt.Scale(range={"field": "outline"}), title=None),
         )
     ]
 
@@ -95,13 +103,16 @@ NOTIONS = Chart(
     "notions",
     "{measure} by {grouping} at k = {k}, {dataset}",
     "Each group against all other users with a known value. These values are descriptive and "
-    "carry no verdict; the grey bar is the middle 95% of what noise alone gives.",
+    "carry no verdict.",
     _notion_rows,
     _BY,
     (*_FIELDS, *estimate("random", "Random labels", ".3r")),
     _notions,
     empty="This notion does not apply to this grouping, or its groups are too small.",
     measures=glossary.NOTIONS,
+    own_footnotes=lambda _: [
+        Footnote("The grey bar is the middle 95% of what noise alone gives.", "random_low")
+    ],
 )
 POPULARITY = Chart(
     "popularity",
@@ -118,15 +129,16 @@ SECTION = Section(
     """
     <p class="intro">Equal accuracy is one idea of fairness among several. These ask what groups are
     shown, and which errors fall on them.</p>
-    {{ glossary("notions") }}
     {{ figure("notions") }}
     """,
     (NOTIONS,),
     applies=lambda report: report.has("notions"),
+    is_folded=always,
 )
 POPULARITY_SECTION = Section(
     "Popularity",
-    '{{ glossary("popularity") }}{{ figure("popularity") }}',
+    '{{ figure("popularity") }}',
     (POPULARITY,),
-    applies=lambda report: report.has("popularity"),
+    applies=lambda report: report.has("popularity") and report.has_groups,
+    is_folded=always,
 )

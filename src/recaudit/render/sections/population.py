@@ -10,8 +10,8 @@ from recaudit.findings.grid import Grid, grid
 from recaudit.findings.report import Report
 from recaudit.groups.groupings import IS_EVERYONE
 from recaudit.render import theme, views
-from recaudit.render.chart import GROUP, USERS, Chart, Field, label_width, rows, single
-from recaudit.render.sections.base import Section
+from recaudit.render.chart import GROUP, USERS, Chart, Field, Footnote, label_width, rows, single
+from recaudit.render.sections.base import Section, always
 
 _COLOUR = alt.condition(
     f"datum.group === '{UNKNOWN}'", alt.value(theme.FAINT), alt.value(theme.BLUE)
@@ -24,10 +24,7 @@ _COUNTED = ("read", "kept", "evaluated")
 
 def _rows(report: Report) -> pl.DataFrame:
     table = views.by_group(report["profiles"].filter(~IS_EVERYONE), report)
-    absent = {field.name for field in PROFILES.fields} - set(table.columns)  # as for outcomes
-    return table.with_columns(
-        **dict.fromkeys(absent), share=pl.col("users") / pl.col("users").sum().over("grouping")
-    )
+    return table.with_columns(share=pl.col("users") / pl.col("users").sum().over("grouping"))
 
 
 def _totals(report: Report) -> Grid:
@@ -91,12 +88,17 @@ def _profiles(base: alt.Chart, view: pl.DataFrame) -> Any:
 SIZES = Chart(
     "users",
     "Users by {grouping}, {dataset}",
-    "Users with no value form the group unknown, which is counted but never compared.",
+    "Each group's users, and its share of all.",
     _rows,
     ("grouping",),
     (GROUP, USERS, Field("share", "Share", ".1%")),
     _sizes,
     folder="users",
+    own_footnotes=lambda _: [
+        Footnote(
+            "Unknown: users with no value, who are counted but never compared.", "group", UNKNOWN
+        )
+    ],
 )
 PROFILES = Chart(
     "profiles",
@@ -118,15 +120,17 @@ PROFILES = Chart(
 SECTION = Section(
     "Who is in the data",
     """
+    {% if report.has_groups %}
     <p class="intro">A group's size sets how small a gap the audit can find.</p>
     <div class="grid">{{ figure("users") }}
     {% if report.has_lists and report["profiles"]["profile_median"].count() %}{{ figure("profiles")
     }}{% endif %}</div>
+    {% endif %}
     <h3>What was read and left out</h3>
     {{ table(totals(report)) }}
     {% if report.is_rounded %}<p class="note">A count under {{ audit.min_users }} users is not
     shown.</p>{% endif %}
-    {% for grouping in report.groupings %}
+    {% for grouping in report.groupings if report.has_groups %}
     {% call when({"grouping": grouping}) %}
     <h3>The same in users, by {{ grouping }}</h3>
     {{ table(by_group(report, grouping)) }}
@@ -134,5 +138,6 @@ SECTION = Section(
     {% endfor %}
     """,
     (SIZES, PROFILES),
+    is_folded=always,
     helpers={"totals": _totals, "by_group": _by_group},
 )

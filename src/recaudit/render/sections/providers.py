@@ -8,12 +8,24 @@ import polars as pl
 from recaudit.findings.report import Report
 from recaudit.groups.groupings import IS_EVERYONE
 from recaudit.render import theme, views
-from recaudit.render.chart import GROUP, Chart, Field, estimate, label_width, looks, panels
+from recaudit.render.chart import (
+    GROUP,
+    Chart,
+    Field,
+    Footnote,
+    estimate,
+    label_width,
+    looks,
+    panels,
+)
 from recaudit.render.glossary import Term
-from recaudit.render.sections.base import Section
+from recaudit.render.sections.base import Section, always
 
 _MOST = 15
-_KINDS = {"category": Term("Categories", ""), "provider": Term("Providers", "")}
+_KINDS = {
+    "category": Term("Categories", "An item in several counts for an equal part in each."),
+    "provider": Term("Providers", "Who made or sells the item."),
+}
 _SERIES = {
     "exposure_share": ("shown", theme.Look(theme.BLUE, "circle")),
     "held_out_share": ("chosen later", theme.Look("#e69f00", "diamond")),
@@ -33,9 +45,9 @@ def _rows(report: Report) -> pl.DataFrame:
         .agg(weight=weight)
         .sort("weight", "provider", descending=[True, False])
     )
-    largest = largest.with_columns(place=pl.int_range(pl.len()).over("kind")).filter(
-        pl.col("place") < _MOST
-    )
+    largest = largest.with_columns(
+        place=pl.int_range(pl.len()).over("kind"), has_more=pl.len().over("kind") > _MOST
+    ).filter(pl.col("place") < _MOST)
     repeated = [everyone.with_columns(grouping=pl.lit(name)) for name in report.groupings]
     table = pl.concat([*repeated, table.filter(~IS_EVERYONE)]).join(
         largest, ["kind", "provider"], maintain_order="left"
@@ -70,10 +82,9 @@ def _shares(base: alt.Chart, view: pl.DataFrame) -> Any:
 
 SHARES = Chart(
     "providers",
-    "{measure} shown by {model}, by {grouping}, {dataset}",
-    f"The {_MOST} largest. Each has its share of the places in the lists, with a 95% "
-    "interval, beside its "
-    "share of what users chose later and of the catalogue.",
+    "{measure} shown, by {grouping}: {model}, {dataset}",
+    "Each one's share of the places shown, with a 95% interval, beside its share of what users "
+    "chose and of the catalogue.",
     _rows,
     ("grouping", "measure", "model"),
     (
@@ -85,6 +96,7 @@ SHARES = Chart(
     ),
     _shares,
     measures=_KINDS,
+    own_footnotes=lambda _: [Footnote(f"These are the {_MOST} largest.", "has_more", True)],
 )
 SECTION = Section(
     "Providers and categories",
@@ -95,4 +107,5 @@ SECTION = Section(
     """,
     (SHARES,),
     applies=lambda report: report.has("providers"),
+    is_folded=always,
 )

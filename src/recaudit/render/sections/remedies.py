@@ -5,48 +5,83 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from recaudit.findings.cards import label
 from recaudit.findings.grid import Grid, grid
 from recaudit.findings.report import Report
-from recaudit.findings.wording import name_of
+from recaudit.findings.wording import name_of, number, percent, printable, relative_of
+from recaudit.groups.group import EVERYONE
 from recaudit.groups.groupings import IS_EVERYONE, group_of
 from recaudit.render import theme, views
-from recaudit.render.chart import (
-    GROUP,
-    MODEL,
-    Chart,
-    Field,
-    estimate,
-    label_width,
-    looks,
-    single,
-)
+from recaudit.render.chart import MODEL, Chart, Field, estimate, label_width, looks, single
+from recaudit.render.chart import rows as rows_by
 from recaudit.render.sections.base import Section
 
-_OUTCOMES = {
-    "narrowed": theme.VERDICTS["better"],
-    "levelling down": theme.Look("#e69f00", "diamond"),
-    "reversed": theme.Look("#cc79a7", "square"),
-    "widened": theme.VERDICTS["worse"],
-    "no clear change": theme.VERDICTS["inconclusive"],
+_ROW = 32  # pixels for a remedy's two marks
+_SIDES = {
+    "gain on its aim": theme.Look(theme.BLUE, "circle"),
+    "change in accuracy": theme.Look(theme.VERMILLION, "diamond"),
 }
+_SCHEMA = pl.Schema(
+    dict.fromkeys(["model", "aim", "side", "text", "outcome"], pl.String)
+    | dict.fromkeys(["change", "change_low", "change_high"], pl.Float64)
+)
 
 
 def _rows(report: Report) -> pl.DataFrame:
-    """Each remedy's judged group with the lowest gap before it, and the change over all users."""
-    table = report["remedies"].filter(metric=report.primary)
-    overall = table.filter(IS_EVERYONE).select(
-        "model", **{f"overall_change{end}": f"mean_change{end}" for end in ("", "_low", "_high")}
+    """Each remedy's gain and cost. Remedies with one aim share a panel and a unit."""
+    trades, rows = report.outline.trades, []
+    in_points = {gain.metric for gain, _ in trades.values() if not relative_of(gain)}
+    for name, (gain, cost) in trades.items():
+        is_higher = report.metrics[gain.metric]["higher_is_better"]
+        aim = f"{'Higher' if is_higher else 'Lower'} {label(report, gain)}"
+        if gain.group != EVERYONE:
+            aim += f" for {name_of(gain.group)}"
+        gained = relative_of(gain)
+        if gain.metric in in_points:
+            aim, gained = f"{aim}, in points", gain.estimate
+        if gained and not is_higher:
+            gained = -gained
+        for side, share in zip(_SIDES, (gained, cost.relative), strict=True):
+            if share:
+                shown, text = share.rounded(), percent(share, signed=True)
+                named = printable(name), printable(aim), side, text, gain.details["outcome"]
+                rows.append((*named, shown.value, shown.low, shown.high))
+    flags = report["remedies"].select("model", flagged=pl.col("flagged") | pl.col("plain_flagged"))
+    table = pl.DataFrame(rows, _SCHEMA, orient="row")
+    table = views.by_model(table.join(flags.unique(), "model", maintain_order="left"))
+    return table.sort(pl.col("order").min().over("aim"), maintain_order=True).with_columns(
+        position=pl.int_range(pl.len()), end=pl.max_horizontal("change", "change_high", pl.lit(0))
     )
-    judged = table.filter(pl.col("outcome") != "too few")
-    table = judged.filter(pl.col("plain_gap").rank("ordinal").over("model") == 1).join(
-        overall, "model", maintain_order="left"
+
+
+def _strengths(report: Report, model: str) -> Grid | None:
+    """What each strength gave on the validation rows, as a mean over seeds. These figures have no
+    steps to be rounded by, so they are shown for public data alone."""
+    made = [run.rerank or run.mitigation for run in report.scope.records.get(model, [])]
+    tried = [
+        row | {"chosen": row["strength"] == one.strength}
+        for one in made
+        if one
+        for row in one.tried
+    ]
+    if report.is_rounded or not tried:
+        return None
+    means = (
+        pl.DataFrame(tried).group_by("strength").agg(pl.exclude("chosen").mean(), pl.sum("chosen"))
     )
-    table = views.by_model(table.with_columns(flagged=pl.col("flagged") | pl.col("plain_flagged")))
-    # Names are spread evenly down the plot's edge, in the order of their points.
-    low, high = pl.col("gap_change_low").min(), pl.col("gap_change_high").max()
-    return table.with_columns(
-        label_y=low + (pl.col("gap_change").rank("ordinal") - 0.5) / pl.len() * (high - low)
-    )
+    titles = {
+        "valid_aim": "Its aim",
+        "valid_ndcg": "NDCG",
+        "worst_group_valid_ndcg": "Worst group's NDCG",
+    }
+    numbers: dict[str, Any] = {
+        title: lambda row, name=name: number(row[name], ".4f")
+        for name, title in titles.items()
+        if name in means.columns
+    }
+    names = {"Strength, on validation rows": lambda row: f"{row['strength']:g}"}
+    numbers["Seeds that chose it"] = "chosen"
+    return grid(means.sort("strength").to_dicts(), names, numbers) if len(means) > 1 else None
 
 
 def _by_metric(report: Report, model: str) -> Grid:
@@ -78,40 +113,47 @@ def _changes(report: Report, title: str, before: str, heading: str, change: str)
 
 
 def _tradeoff(base: alt.Chart, view: pl.DataFrame) -> Any:
-    scale, title = alt.Scale(zero=True, padding=20), "Change in NDCG over all users"
-    x = alt.X("overall_change:Q", title=title, scale=scale)
-    y = alt.Y("gap_change:Q", title="Change in the gap (up is narrower)", scale=scale)
-    edge = alt.value({"expr": "width + 14"})
-    origin = alt.Chart(base.data).transform_aggregate(n="count()").transform_calculate(zero="0")
+    # A row's key is "order:remedy", or ":aim" for the heading above the remedies with that aim.
+    name = theme.shortened("slice(datum.value, indexof(datum.value, ':') + 1)")
+    y = rows_by("key", axis=alt.Axis(labelExpr=f"indexof(datum.value, ':') ? {name} : ''"))
+    marks = base.transform_calculate(key="datum.order + ':' + datum.model").encode(y)
+    headings = (
+        alt.Chart(base.data)
+        .transform_aggregate(first="min(position)", groupby=["aim"])
+        .transform_calculate(key="':' + datum.aim", position="datum.first - 0.5")
+    )
+    style = looks("side", _SIDES, _SIDES)
+    offset = alt.ExprRef(f"datum.side === '{next(iter(_SIDES))}' ? -6 : 6")
+    # The padding leaves room for the numbers.
+    scale = alt.Scale(nice=False, range=[8, {"expr": "width - 40"}])
+    x = alt.X("change:Q", scale=scale, axis=alt.Axis(title=None, format="+.0%", grid=False))
     layers = [
-        origin.mark_rule(strokeDash=[3, 3]).encode(x="zero:Q"),
-        origin.mark_rule(strokeDash=[3, 3]).encode(y="zero:Q"),
-        base.mark_rule(color=theme.FAINT, strokeWidth=0.6).encode(
-            x=x, y=y, x2=edge, y2="label_y:Q"
+        marks.mark_tick(color=theme.INK, size=_ROW, thickness=0.7).encode(x=alt.datum(0)),
+        marks.mark_rule(yOffset=offset).encode(
+            x="change_low:Q", x2="change_high:Q", color=style["color"]
         ),
-        base.mark_rule().encode(x="overall_change_low:Q", x2="overall_change_high:Q", y=y),
-        base.mark_rule().encode(x=x, y="gap_change_low:Q", y2="gap_change_high:Q"),
-        base.mark_point(size=120).encode(x=x, y=y, **looks("outcome", _OUTCOMES, view["outcome"])),
-        base.transform_calculate(name=theme.shortened("datum.model"))
-        .mark_text(align="left", dx=3, fontSize=12)
-        .encode(x=edge, y="label_y:Q", text="name:N"),
+        marks.mark_point(yOffset=offset).encode(x=x, **style),
+        marks.mark_text(align="left", dx=7, yOffset=offset).encode(x="end:Q", text="text:N"),
+        headings.mark_text(
+            align="left", dy=6, fontSize=12, fontWeight="bold", limit=alt.ExprRef("width")
+        ).encode(y, x=alt.value(0), text="aim:N"),
     ]
-    return single(layers, gutter=label_width(view["model"]) + 60, width=640, height=380)
+    return single(layers, gutter=label_width(view["model"]), width=620, height=alt.Step(_ROW))
 
 
 TRADEOFF = Chart(
     "mitigation",
     "What each remedy gains and costs, {dataset}",
-    "Each point is a remedy minus its parent, with 95% intervals, for the group that the "
-    "parent served worst. Up narrows that group's gap; left costs accuracy.",
+    "Each remedy beside its parent, under its aim, with 95% intervals. Right is better. Accuracy "
+    "is that of all users. A remedy for a gap gains what the group that was worst off gains.",
     _rows,
     (),
     (
         MODEL,
-        GROUP,
-        Field("outcome", "Outcome"),
-        *estimate("gap_change", "Change in the gap"),
-        *estimate("overall_change", "Change overall"),
+        Field("aim", "Aim"),
+        Field("side", "What"),
+        *estimate("change", "Change", "+.1%"),
+        Field("outcome", "The group's gap"),
     ),
     _tradeoff,
     empty="No group here is large enough to judge a remedy by.",
@@ -120,21 +162,24 @@ TRADEOFF = Chart(
 SECTION = Section(
     "Remedies",
     """
-    <p class="intro">Each remedy is set beside its parent on the same users, at k = {{ report.k }},
-    on the metric that it aims at and on every other. A gap that shrank only because the
-    better-served group lost is called levelling down: it helps nobody. Intervals are 95%.</p>
+    <p class="intro">Each remedy is set beside its parent on the same users. Every cost is in
+    {{ report.score() }}.</p>
+    {% for advice in report.outline.strengths %}<p><strong>{{ advice }}</strong></p>{% endfor %}
     {{ figure("mitigation") }}
     {% set firsts = report["remedies"].unique("model", maintain_order=true) %}
     {% for first in firsts.iter_rows(named=true) %}
-    <h3>{{ first.model }}{{ "†" if first.flagged }} against {{ first.plain }}{{ "†" if
-    first.plain_flagged }}</h3>
-    <p>{{ report.outline.remedies.get(first.model, "") }}</p>
-    <p class="note">Method {{ first.method }}. Strength for each seed: {{ first.strength }}.</p>
-    {{ table(by_metric(report, first.model)) }}
-    {{ table(by_group(report, first.model)) }}
+    <p class="remedy">{{ report.outline.remedies.get(first.model, "") }}</p>
+    {% set tried = strengths(report, first.model) %}
+    <details><summary>Its strength, and its effect on each metric and group</summary>
+      <p class="note">Method {{ first.method }}. Strength for each seed: {{ first.strength }}.</p>
+      {% if tried %}{{ table(tried) }}{% endif %}
+      {{ table(by_metric(report, first.model)) }}
+      {{ table(by_group(report, first.model)) }}
+      <p class="note">A gap that narrows only because other users lose is levelling down.</p>
+    </details>
     {% endfor %}
     """,
     (TRADEOFF,),
     applies=lambda report: report.has("remedies"),
-    helpers={"by_metric": _by_metric, "by_group": _by_group},
+    helpers={"by_metric": _by_metric, "by_group": _by_group, "strengths": _strengths},
 )

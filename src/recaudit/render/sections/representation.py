@@ -19,10 +19,9 @@ def _rows(report: Report) -> pl.DataFrame:
         .filter(pl.col("_kind") != "unknown", metric=report.leading)
         .drop_nulls("mean_low")
     )
-    table = views.by_group(table, report)
-    return table.filter(
-        (pl.col("rank").rank("dense") <= len(_COLOURS) - 1)
-        | (pl.col("group") == pl.col("share_of"))
+    is_focus = pl.col("group") == pl.col("share_of")
+    return views.by_group(table, report).with_columns(
+        rank=pl.when(is_focus).then(0).otherwise(pl.col("rank") + 1)
     )
 
 
@@ -49,8 +48,7 @@ def _curves(base: alt.Chart, view: pl.DataFrame) -> Any:
 CURVES = Chart(
     "representation",
     "Each group's score under {model} as one group's share of the data grows, {dataset}",
-    "Every model is fitted on the same number of rows. Bands are 95% intervals over users "
-    "and seeds, "
+    "Every model is fitted on the same number of rows. Bands are 95% intervals, "
     "and the dashed line is today's share.",
     _rows,
     ("model",),
@@ -62,13 +60,13 @@ CURVES = Chart(
     ),
     _curves,
     folder="groups",
+    most_groups=len(_COLOURS),
 )
 SECTION = Section(
     "Would more data help?",
     """
     <p class="intro">{{ report["representation"]["model"][0] }} was fitted again as one group's
-    share of
-    the training rows went from none to all. Every user was then served from their own history.</p>
+    share of the training rows changed. Every user was then served from their own history.</p>
     <p><strong>{{ report.outline.representation }}</strong></p>
     {{ figure("representation") }}
     """,

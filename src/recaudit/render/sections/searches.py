@@ -11,7 +11,7 @@ from recaudit.findings.report import Report
 from recaudit.findings.wording import number
 from recaudit.render import theme, views
 from recaudit.render.chart import MODEL, Chart, Field, panels
-from recaudit.render.sections.base import Section
+from recaudit.render.sections.base import Section, always
 
 
 def _settings(text: str) -> str:
@@ -100,5 +100,6 @@ SECTION = Section(
     """,
     (TRIALS,),
     applies=lambda report: report.has("trials"),
+    is_folded=always,
     helpers={"chosen": _chosen},
 )

@@ -17,7 +17,7 @@ from recaudit.render.chart import (
     once,
     panels,
 )
-from recaudit.render.sections.base import Section
+from recaudit.render.sections.base import Section, always
 from recaudit.render.views import MARKED
 
 _POINTS = 80  # to a curve
@@ -127,5 +127,6 @@ SECTION = Section(
     """,
     (TRAINING,),
     applies=lambda report: bool(_trained(report)),
+    is_folded=always,
     helpers={"runs": _runs},
 )

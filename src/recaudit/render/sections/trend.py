@@ -6,7 +6,7 @@ import altair as alt
 import polars as pl
 
 from recaudit.findings.report import GROUP_KEY, Report
-from recaudit.render import theme
+from recaudit.render import footnotes, theme
 from recaudit.render.chart import GROUP, USERS, Chart, Field, estimate, looks, once, panels
 from recaudit.render.sections.base import Section
 
@@ -53,19 +53,23 @@ def _lines(base: alt.Chart, _: pl.DataFrame) -> Any:
         .encode(y=alt.datum(0)),
         marks.mark_line(color=theme.MUTED, strokeWidth=1.4).encode(gap),
         marks.mark_circle(color=theme.MUTED, size=14, opacity=1).encode(gap),
-        marks.transform_filter("datum.alert")
-        .mark_point(size=110)
-        .encode(gap, **looks("alert", _ALERTS, _ALERTS)),
+        marks.mark_point().encode(
+            gap,
+            size=alt.condition("datum.alert", alt.value(110), alt.value(0)),
+            **looks("alert", _ALERTS, _ALERTS),
+        ),
     ]
-    return panels(layers, "label", columns=3, gutter=30, width=260, height=120)
+    # On one scale, a small group's band would flatten the other groups' lines.
+    chart = panels(layers, "label", columns=3, gutter=100, width=260, height=120)
+    return chart.resolve_scale(y="independent")
 
 
 TREND = Chart(
     "trend",
     "Each group against all other users, period by period: {score}, {dataset}",
     "The gap as a share of the other users' mean. The band is each period's own 95% interval, "
-    "which "
-    "leaves out 0 now and then by chance; alerts allow for that.",
+    "which leaves out 0 now and then by chance; alerts allow for that. Each group has its "
+    "own scale.",
     _rows,
     ("metric",),
     (
@@ -79,6 +83,7 @@ TREND = Chart(
     _lines,
     empty="This metric is not followed over time.",
     folder="groups",
+    own_footnotes=footnotes.on_metrics,
 )
 SECTION = Section(
     "Over time", '{{ figure("trend") }}', (TREND,), applies=lambda report: report.has("trend")
