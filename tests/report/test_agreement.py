@@ -8,6 +8,8 @@ import pytest
 from browsing import choose, drawn_text, figure, find, notes, opened, settle
 
 import recaudit
+from recaudit.findings.quantities import Amount
+from recaudit.findings.remedies import Trade, chosen_strengths
 from recaudit.render import payload
 from recaudit.render.findings_json import Stamp
 from recaudit.render.page import page as written
@@ -101,6 +103,16 @@ def test_the_first_screen_pictures_its_words_and_terms_are_defined_where_used(pa
     assert [name for name, reading in readings.items() if reading in text] == ["recall"]
 
 
+def test_a_segments_figures_stand_beside_the_users_that_they_are_from(page, study):
+    segments = study("planted")[0]["segments"].filter(model="ItemKNN")
+    table = page.locator("#segments table:visible")
+    header, *rows = (line.split("\t") for line in table.locator("tr").all_inner_texts())
+    shown = next(dict(zip(header, row, strict=True)) for row in rows if "ItemKNN" in row)
+    measured, in_all = int(shown["Users measured"]), int(shown["Users in all"])
+    assert (measured, in_all) in segments.select("confirming_users", "users").rows()
+    assert measured < in_all
+
+
 def test_a_label_counts_the_users_who_have_a_value(browser, tmp_path):
     at = pl.col("user_id")
     users = pl.DataFrame({"user_id": range(400)}).with_columns(
@@ -166,3 +178,19 @@ def test_keys_in_sentences_are_code_and_not_backticks(study):
     outline = replace(report.outline, headline="Set `live: none` for <b>.")
     text = written([replace(report, outline=outline)], Stamp({}))
     assert "Set <code>live: none</code> for &lt;b&gt;." in text
+
+
+def test_of_several_strengths_the_best_that_is_affordable_is_advised(everything):
+    (shop,) = read_reports([everything.folder / "results/datasets/shop/results.arrow"])
+    gain, cost = shop.outline.trades["calibrated"]
+    measured = {"weak": (-0.02, -0.01), "middling": (-0.04, -0.025), "strong": (-0.06, -0.2)}
+    trades = {
+        name: Trade(
+            replace(gain, verdict="better", estimate=Amount(gained)),
+            replace(cost, relative=Amount(lost)),
+        )
+        for name, (gained, lost) in measured.items()
+    }
+    roles = dict.fromkeys(measured, shop.setup.roles["calibrated"])
+    (advice,) = chosen_strengths(replace(shop, setup=replace(shop.setup, roles=roles)), trades)
+    assert "take middling" in advice

@@ -99,12 +99,12 @@ def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str
 def _pictured(results: Results, told: Harms, judged: Sequence[Finding]) -> list[Finding]:
     """Those that the words lead with, and then the other groups. Of these, the nearest to a harm
     fill the picture, in the order of their gaps."""
-    firsts = [own[0] for own in told]
+    firsts = [min(own, key=lambda one: one.metric != results.leading) for own in told]
     shown = {(one.group.conditions, one.metric, one.subject) for one in firsts}
     sign = 1 if results.metrics[results.leading]["higher_is_better"] else -1
 
     def gap(finding: Finding) -> float:
-        return sign * finding.relative.value if finding.relative else 0
+        return sign * finding.relative.rounded().value if finding.relative else 0
 
     def clearness(finding: Finding) -> float:
         least, most = _loss(finding)

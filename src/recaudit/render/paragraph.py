@@ -143,11 +143,11 @@ def _split(split: Splitting | None, actual: Sequence[int]) -> str:
     text = (
         f"Each user's interactions were split {shares} {order} into training, validation and test"
     )
-    if (came_to := "/".join(map(str, actual))) in ("", shares):
+    if all(abs(came - 100 * asked) < 1.5 for came, asked in zip(actual, parts, strict=False)):
         return f"{text}."
     return (
         f"{text}. As each user's shares are rounded to whole rows, the evaluated users' rows came "
-        f"to {came_to}."
+        f"to {'/'.join(map(str, actual))}."
     )
 
 
