@@ -191,6 +191,6 @@ def test_of_several_strengths_the_best_that_is_affordable_is_advised(everything)
         )
         for name, (gained, lost) in measured.items()
     }
-    roles = dict.fromkeys(measured, shop.setup.roles["calibrated"])
+    roles = shop.setup.roles | dict.fromkeys(measured, shop.setup.roles["calibrated"])
     (advice,) = chosen_strengths(replace(shop, setup=replace(shop.setup, roles=roles)), trades)
     assert "take middling" in advice

@@ -26,7 +26,7 @@ from projects import Project
 
 import recaudit
 from recaudit.findings.wording import number
-from recaudit.render import glossary
+from recaudit.render import glossary, theme
 from recaudit.render.sections import registry
 from recaudit.render.views import MARK_NOTE
 
@@ -49,6 +49,7 @@ def test_a_study_with_everything_draws_every_chart(browser, everything):
         # The overview is a file alone, and the trend needs periods: see the weekly guide's test.
         assert marks.keys() == charts - {"overview", "trend"}
         assert min(marks.values()) > 1, marks
+        assert not page.locator(".role-mark.mark-symbol path:not([fill]):not([stroke])").count()
         assert page.locator("main > section").first.get_attribute("id") == "release"
         assert "does not follow" in page.locator("#representation .follows").inner_text()
 
@@ -117,6 +118,7 @@ def test_each_measure_on_offer_has_a_chart_that_says_what_it_draws(page):
             settle(page)
             said, drawn = notes(page, name), drawn_text(page, name)
             assert term.name in drawn
+            assert figure(page, name).locator(f".role-mark path[fill='{theme.BLUE}']").count()
             assert [one for one in usable if one.reading in said] == [term]
             with_bars.add("grey bar" in said)
             if name == "popularity":

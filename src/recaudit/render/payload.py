@@ -14,16 +14,9 @@ from recaudit.render.chart import Chart, Field
 from recaudit.render.views import COMPARED, opening_metric, opening_model, words
 
 _MOST_BYTES = 3_500_000  # for all datasets; the scripts take another million
-_ROW_LIMITS = (
-    24_000,
-    12_000,
-    8000,
-    5000,
-    3000,
-    1500,
-    500,
-)  # of a view; the first that fits is used
-_ALWAYS_KEPT = 3  # groups of each grouping
+# Of a view. The first that fits is used.
+_ROW_LIMITS = (24_000, 12_000, 8000, 5000, 3500, 2500, 1500, 500)
+_ALWAYS_KEPT = 6  # groups of each grouping
 
 
 def payload(study: Sequence[Report], charts: Mapping[str, Sequence[Chart]]) -> list[dict[str, Any]]:

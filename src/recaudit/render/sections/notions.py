@@ -28,6 +28,7 @@ _SERIES = {
     "history": ("training items", theme.Look("#e69f00", "diamond")),
     "random": ("random labels", theme.Look(theme.MUTED, "M-.15,-1.5h.3v3h-.3z")),
 }
+_BY_SERIES = alt.EncodingSortField("series", op="min")
 _FIELDS = (
     GROUP,
     USERS,
@@ -59,25 +60,23 @@ def _popularity_rows(report: Report) -> pl.DataFrame:
 
 
 def _dots(base: alt.Chart, along: str, columns: list[str]) -> list[Any]:
-    """The legend has only the series that the chosen measure has."""
-    colours = {column: _SERIES[column][1].colour for column in columns}
-    shapes = {column: _SERIES[column][1].shape for column in columns}
-    axis = alt.Axis(title="{measure}", format=".4~r", tickCount=3)
+    """The legend has only the series that the chosen measure has, so the rarest must come last."""
     names = {column: _SERIES[column][0] for column in columns}
+    styles, order = [_SERIES[column][1] for column in columns], list(names.values())
+    colours, shapes = [one.colour for one in styles], [one.shape for one in styles]
+    axis = alt.Axis(title="{measure}", format=".4~r", tickCount=3)
     return [
         base.transform_fold(list(reversed(columns)), as_=["column", "amount"])  # the last on top
         .transform_filter("isValid(datum.amount)")
         .transform_calculate(
-            kind=f"{names}[datum.column]",
-            colour=f"{colours}[datum.column]",
-            outline=f"{shapes}[datum.column]",
+            kind=f"{names}[datum.column]", series=f"indexof({order}, {names}[datum.column])"
         )
         .mark_point()
         .encode(
             alt.X("amount:Q", axis=axis),
             rows(along, axis=alt.Axis(grid=True)),
-            alt.Color("kind:N", scale=alt.Scale(range={"field": "colour"}), title=None),
-            alt.Shape("kind:N", scale=alt.Scale(range={"field": "outline"}), title=None),
+            alt.Color("kind:N", scale=alt.Scale(range=colours), sort=_BY_SERIES, title=None),
+            alt.Shape("kind:N", scale=alt.Scale(range=shapes), sort=_BY_SERIES, title=None),
         )
     ]
 
@@ -90,7 +89,7 @@ def _notions(base: alt.Chart, view: pl.DataFrame) -> Any:
     }
     noise = base.transform_calculate(**ends).mark_rule(strokeWidth=7, color="#dfe4ea")
     noise = noise.encode(x="low:Q", x2="high:Q", y=rows("model"))
-    layers = [noise, *_dots(base, "model", ["value", "history", "random"])]
+    layers = [noise, *_dots(base, "model", ["value", "random", "history"])]
     return panels(layers, "label", columns=4, gutter=label_width(view["model"]))
 
 

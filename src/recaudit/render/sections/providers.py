@@ -28,7 +28,7 @@ _KINDS = {
 }
 _SERIES = {
     "exposure_share": ("shown", theme.Look(theme.BLUE, "circle")),
-    "held_out_share": ("chosen later", theme.Look("#e69f00", "diamond")),
+    "held_out_share": ("chosen", theme.Look("#e69f00", "diamond")),
     "catalogue_share": ("in the catalogue", theme.Look(theme.MUTED, "M-.15,-1.5h.3v3h-.3z")),
 }
 
@@ -91,7 +91,7 @@ SHARES = Chart(
         GROUP,
         Field("provider", "Name"),
         *estimate("exposure_share", "Shown", ".1%"),
-        Field("held_out_share", "Chosen later", ".1%"),
+        Field("held_out_share", "Chosen", ".1%"),
         Field("catalogue_share", "Catalogue", ".1%"),
     ),
     _shares,
