@@ -17,7 +17,6 @@ import numpy as np
 import polars as pl
 
 from recaudit.groups.groupings import Grouping, from_frame
-from recaudit.reading.ids import Ids
 from recaudit.statistics import verdicts
 from recaudit.statistics.cohorts import Cohorts
 from recaudit.statistics.paired import changes
@@ -160,7 +159,8 @@ def cases(directory: Path) -> Iterator[tuple[str, str, Callable[..., dict], tupl
     ndcg = by_seed["ndcg"].mean(axis=2)
     rare = by_seed["ndcg"][..., 0] * (random.random((len(users), 1)) < 0.05)
     scores = {"ndcg": ndcg, **scores, "ndcg, 95% zeroed": rare}
-    groupings = from_frame(pl.read_parquet(prepared / "groups.parquet"), Ids(users))
+    groups = pl.read_parquet(prepared / "groups.parquet")
+    groupings = from_frame(groups.filter(pl.col("user_id").is_in(users.implode())))
 
     for name in ("ndcg", "hit, one seed", "ndcg, 95% zeroed"):
         yield "Random labels", name, random_labels, (scores[name], groupings)

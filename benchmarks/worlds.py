@@ -10,7 +10,9 @@ from scipy import sparse
 from recaudit.analyses import registry as analyses
 from recaudit.core.roles import Role
 from recaudit.datasets.holdout import Holdout
+from recaudit.datasets.overview import Overview
 from recaudit.datasets.top_lists import TopLists
+from recaudit.datasets.user_items import UserItems
 from recaudit.evidence.lists import observe_lists
 from recaudit.evidence.runs import Replicate, Run, Runs
 from recaudit.evidence.setup import Setup
@@ -68,14 +70,17 @@ class World:
         top = np.take_along_axis(top, np.take_along_axis(keys, top, 1).argsort(1), 1)
         return np.where(np.take_along_axis(allowed, top, 1), top, -1).astype(np.int32)
 
-    def runs(self, lists, metrics=ACCURACY, negatives=None):
-        """What the audit is given for these lists, by model."""
-        users, items = map(ids, self.train.shape)
+    def holdout(self):
         valid = np.zeros_like(self.test) if self.valid is None else self.valid
         parts = [
             sparse.csr_array(part, dtype=np.float32) for part in (self.train, valid, self.test)
         ]
-        holdout = Holdout(users, items, *parts, self.train.mean(0))
+        return Holdout(*map(ids, self.train.shape), *parts, self.train.mean(0))
+
+    def runs(self, lists, metrics=ACCURACY, negatives=None):
+        """What the audit is given for these lists, by model."""
+        holdout = self.holdout()
+        items = holdout.items
         table = items.names.to_frame("item_id").with_columns(
             categories=pl.concat_list((pl.int_range(len(items)) % CATEGORIES).cast(pl.String)),
             provider=pl.lit(None, pl.String),
@@ -86,11 +91,12 @@ class World:
             top = TopLists(top, items.names)
             depth = 0 if negatives else depth_for(top.items.shape[1], [10])
             scores = score_users(holdout, top, chosen, [10], table, negatives, depth=depth)
-            runs[name] = [
-                Run(lambda scores=scores: scores, scores.of_items.get, lambda _, top=top: top)
-            ]
+            shown = {10: UserItems.of(top.matrix(10), top.names)}
+            runs[name] = [Run(lambda scores=scores: [scores], scores.of_items.get, shown.get)]
         usable = sorted_by_data(chosen, holdout, table)[0]
-        return Runs([Replicate(1, None, holdout)], runs, usable, table, negatives)
+        return Runs(
+            [Replicate(1, None, Overview.of([lambda: holdout]))], runs, usable, table, negatives
+        )
 
     def observed(self, lists, metrics=ACCURACY, negatives=None, **asked):
         audit = AuditSettings(draws=999)

@@ -27,23 +27,26 @@ def source_files(w):
 
 rule score_users:
     input:
-        recommendations=f"{RUN_DIR}/recommendations.parquet",
-        record=f"{RUN_DIR}/run.json",
-        coded=CODED,
+        recommendations=f"{RUN_SHARD}/recommendations.parquet",
+        records=every_shard(f"{RUN_SHARD}/run.json"),
+        unknown=lambda w: unknown_items(w, [w.model]),
+        coded=SHARD_CODED,
+        censuses=every_shard(SPLIT_CENSUS),
         item_table=item_table,
         dated=lambda w: expand(DATED, **w) if w.model in plan.dated else [],
     output:
-        metrics=f"{RUN_DIR}/user_metrics.parquet",
-        item_scores=f"{RUN_DIR}/item_scores.parquet",
+        metrics=f"{RUN_SHARD}/user_metrics.parquet",
+        item_scores=f"{RUN_SHARD}/item_scores.parquet",
+        shown=f"{RUN_SHARD}/shown.arrow",
     log:
-        "logs/score_users/{dataset}/{model}/seed-{seed}.log",
+        "logs/score_users/{dataset}/{model}/seed-{seed}{shard}.log",
     benchmark:
-        "logs/score_users/{dataset}/{model}/seed-{seed}.tsv"
+        "logs/score_users/{dataset}/{model}/seed-{seed}{shard}.tsv"
     priority: 50
     conda:
         ENV
     resources:
-        **needs(mem_per_mb=5),
+        **holding(user=600, event=40, listed=15),
     params:
         **step(
             "score_users",
@@ -59,15 +62,16 @@ rule score_users:
         RUN
 
 
-# Lists are read one at a time, so memory grows far more slowly than the input.
+# It holds numbers for each user and held-out row. Lists and histories pass a shard at a time.
 rule audit:
     input:
         source_files,
         people=PEOPLE,
         accounting=ACCOUNTING,
         item_table=item_table,
-        coded=splits,
-        recommendations=of_every_run("recommendations.parquet"),
+        coded=of_every_split(SHARD_CODED),
+        censuses=of_every_split(SPLIT_CENSUS),
+        shown=of_every_run("shown.arrow"),
         metrics=of_every_run("user_metrics.parquet"),
         item_scores=of_every_run("item_scores.parquet"),
         curves=of_every_run("training.parquet"),
@@ -85,7 +89,7 @@ rule audit:
     conda:
         ENV
     resources:
-        **needs(mem_mb=4000, mem_per_mb=4, minutes_per_mb=0.005),
+        **holding(4000, user=300, event=10, score=300),
     params:
         **step(
             "audit",
@@ -93,6 +97,7 @@ rule audit:
                 "setup": plan.setup(w.dataset),
                 "replicates": list(plan.replicates(w.dataset).values()),
                 "entries": plan.metrics,
+                "shards": shards.count,
                 "sources": plan.inputs(w.dataset),
             },
             modules=own_metrics,
@@ -117,7 +122,7 @@ rule audit_outcomes:
     conda:
         ENV
     resources:
-        **needs(),
+        **holding(2000, user=800, cell=40),
     params:
         **step(
             "audit_outcomes",
@@ -165,10 +170,8 @@ rule tabulate_trials:
 rule tabulate_representation:
     input:
         people=PEOPLE,
-        coded=lambda w: splits(w)[0],
-        scores=lambda w: run_files(
-            "representation.parquet", w.dataset, [study.representation.model]
-        ),
+        coded=lambda w: of_first_split(SHARD_CODED)(w)[0],
+        scores=lambda w: of_every_run("representation.parquet", [study.representation.model])(w),
     output:
         table=SUPPLIED.replace("{name}", "representation"),
     log:

@@ -7,12 +7,29 @@ from recaudit.plan.runs import Import
 
 PEOPLE = f"{PREPARED}/people.parquet"
 ACCOUNTING = f"{PREPARED}/accounting.parquet"
+DEALT_EVENTS = f"{SHARD}/dealt.frames"
+CODED_EVENTS = f"{SHARD}/interactions.arrow"
+CENSUS = f"{SHARD}/census.arrow"
+LEDGER = f"{SHARD}/ledger.parquet"
 
 
 def first_seeds(w):
     return [
         label for label, (seed, _) in plan.replicates(w.dataset).items() if seed == study.seeds[0]
     ]
+
+
+def reading_arguments(w):
+    return {
+        "table": study.interactions(w.dataset),
+        "ways": study.ways(w.dataset),
+        "cutoff": study.cutoff(w.dataset),
+    }
+
+
+def of_imports(name):
+    imported = plan.made_by(Import)
+    return lambda w: of_shards(f"{RUN_SHARD}/{name}", w, model=imported, seed=first_seeds(w)[:1])
 
 
 def grouping_arguments(w):
@@ -53,32 +70,51 @@ rule fetch:
         RUN
 
 
-rule prepare:
+rule deal_events:
     input:
         lambda w: files_of(study.interactions(w.dataset)),
     output:
-        interactions=f"{PREPARED}/interactions.parquet",
-        ledger=f"{PREPARED}/ledger.parquet",
+        dealt=expand(DEALT_EVENTS, shard=shards.folders, allow_missing=True),
     log:
-        "logs/prepare/{dataset}.log",
+        "logs/deal_events/{dataset}.log",
     benchmark:
-        "logs/prepare/{dataset}.tsv"
+        "logs/deal_events/{dataset}.tsv"
     priority: 100
     conda:
         ENV
     threads: 2
     resources:
-        **needs(mem_per_mb=6, minutes_per_mb=0.01),
+        **holding(user=500),
+    params:
+        **step("deal_events", reading_arguments),
+    shell:
+        RUN
+
+
+rule prepare:
+    input:
+        lambda w: [] if w.shard else files_of(study.interactions(w.dataset)),
+        dealt=lambda w: expand(DEALT_EVENTS, **w) if w.shard else [],
+    output:
+        interactions=f"{SHARD}/interactions.parquet",
+        ledger=LEDGER,
+        coded=CODED_EVENTS,
+        census=CENSUS,
+    log:
+        "logs/prepare/{dataset}{shard}.log",
+    benchmark:
+        "logs/prepare/{dataset}{shard}.tsv"
+    priority: 100
+    conda:
+        ENV
+    threads: 2
+    resources:
+        **holding(user=400, event=120),
     params:
         **step(
             "prepare",
-            lambda w: {
-                "table": study.interactions(w.dataset),
-                "ways": study.ways(w.dataset),
-                "filters": study.filters(w.dataset),
-                "cutoff": study.cutoff(w.dataset),
-                "repeats": repeats(w),
-            },
+            lambda w: reading_arguments(w)
+            | {"filters": study.filters(w.dataset), "repeats": repeats(w)},
         ),
     shell:
         RUN
@@ -87,7 +123,8 @@ rule prepare:
 rule prepare_items:
     input:
         lambda w: files_of(study.items(w.dataset)),
-        interactions=f"{PREPARED}/interactions.parquet",
+        coded=lambda w: of_shards(CODED_EVENTS, w)[0],
+        censuses=every_shard(CENSUS),
     output:
         item_table=f"{PREPARED}/items.parquet",
     log:
@@ -108,19 +145,21 @@ rule prepare_items:
 # `update` leaves the old file for the step, which keeps it if its rows are the same.
 rule split:
     input:
-        interactions=f"{PREPARED}/interactions.parquet",
+        prepared=CODED_EVENTS,
+        censuses=every_shard(CENSUS),
     output:
-        split=update(SPLIT),
-        coded=CODED,
+        split=update(SHARD_SPLIT),
+        coded=SHARD_CODED,
+        census=SPLIT_CENSUS,
     log:
-        "logs/split/{dataset}/seed-{seed}.log",
+        "logs/split/{dataset}/seed-{seed}{shard}.log",
     benchmark:
-        "logs/split/{dataset}/seed-{seed}.tsv"
+        "logs/split/{dataset}/seed-{seed}{shard}.tsv"
     priority: 100
     conda:
         ENV
     resources:
-        **needs(mem_per_mb=20),
+        **holding(user=200, event=90),
     params:
         **step(
             "split",
@@ -134,8 +173,9 @@ rule split:
 rule assign_groups:
     input:
         lambda w: files_of(study.users(w.dataset), study.interactions(w.dataset)),
-        ledger=f"{PREPARED}/ledger.parquet",
-        coded=lambda w: splits(w)[0],
+        ledgers=every_shard(LEDGER),
+        coded=of_first_split(SHARD_CODED),
+        censuses=of_first_split(SPLIT_CENSUS),
     output:
         groups=f"{PREPARED}/groups.parquet",
         intake=f"{PREPARED}/intake.parquet",
@@ -148,7 +188,7 @@ rule assign_groups:
     conda:
         ENV
     resources:
-        **needs(mem_per_mb=4, minutes_per_mb=0.01),
+        **holding(user=450, cell=40),
     params:
         **step("assign_groups", grouping_arguments),
     shell:
@@ -159,8 +199,9 @@ rule assign_groups:
 use rule assign_groups as assign_mitigation_groups with:
     input:
         lambda w: files_of(study.users(w.dataset), study.interactions(w.dataset)),
-        ledger=f"{PREPARED}/ledger.parquet",
-        coded=CODED,
+        ledgers=every_shard(LEDGER),
+        coded=every_shard(SHARD_CODED),
+        censuses=every_shard(SPLIT_CENSUS),
     output:
         groups=OWN_GROUPS,
     log:
@@ -182,14 +223,11 @@ rule account:
     input:
         intake=f"{PREPARED}/intake.parquet",
         people=PEOPLE,
-        coded=lambda w: expand(CODED, dataset=w.dataset, seed=first_seeds(w)),
+        coded=lambda w: of_shards(SHARD_CODED, w, seed=first_seeds(w)),
+        censuses=lambda w: of_shards(SPLIT_CENSUS, w, seed=first_seeds(w)),
         item_table=item_table,
-        ledgers=lambda w: expand(
-            f"{RUN_DIR}/ledger.parquet",
-            dataset=w.dataset,
-            model=plan.made_by(Import),
-            seed=study.seeds[0],
-        ),
+        ledgers=of_imports("ledger.parquet"),
+        records=of_imports("run.json"),
     output:
         accounting=ACCOUNTING,
     log:
@@ -202,7 +240,7 @@ rule account:
     conda:
         ENV
     resources:
-        **needs(mem_per_mb=20),
+        **holding(user=200),
     params:
         **step(
             "account",
@@ -211,6 +249,7 @@ rule account:
                 "fixed": study.is_fixed(w.dataset),
                 "withheld_under": plan.audit(w.dataset).withheld_under,
                 "imported": plan.made_by(Import),
+                "shards": shards.count,
             },
         ),
     shell:

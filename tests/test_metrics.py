@@ -33,7 +33,8 @@ def user_metrics(lists, held_out, ks, train=None, items=None, ratings=None):
         families={},
     )
     (run,) = next(observations).lists.runs.by_system["model"]
-    return pl.concat(run.scores().frames())
+    (scores,) = run.scores()
+    return pl.concat(scores.frames(frames["held_out"]["user_id"].unique().sort()))
 
 
 def test_a_case_worked_on_paper():

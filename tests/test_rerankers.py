@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from scipy import sparse
 from recaudit.datasets.item_facts import Labelling
 from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
-from recaudit.lists.reranked import rerank
+from recaudit.lists import reranked as reranking
 from recaudit.lists.rerankers import Material, calibrate, fill
 from recaudit.lists.selection import best_per_group
 from recaudit.lists.settings import METHODS, Reranking
@@ -25,8 +26,7 @@ def shop():
     popular = np.log(world.train.mean(0) + 1e-3) + rng.gumbel(size=world.test.shape) / 3
     trial = replace(world, test=world.valid, valid=None)
     tops = [one.lists(popular + 2.5 * one.test) for one in (world, trial)]
-    runs = world.runs({"m": tops[0]})
-    holdout = runs.replicates[0].holdout
+    runs, holdout = world.runs({"m": tops[0]}), world.holdout()
     return Material(holdout, runs.items, [10]), *(
         TopLists(top, holdout.items.names) for top in tops
     )
@@ -34,7 +34,12 @@ def shop():
 
 def reranked(shop, method, strength, lists=None, material=None, **more):
     settings = Reranking(of="m", method=method, strength=strength, **more)
-    return rerank(settings, [lists or shop[1]], [shop[2]], material or shop[0], 1)
+    material = material or shop[0]
+    trial = replace(material, holdout=material.holdout.for_validation(1))
+    shard = reranking.ValidationShard(trial, [shop[2]], slice(None))
+    choice = reranking.choose(settings, lambda: [shard], 1)
+    made = reranking.reranked(method, [lists or shop[1]], material, choice.strength)
+    return SimpleNamespace(lists=made, **choice._asdict())
 
 
 @pytest.mark.parametrize("method", ["calibrate", "popularity"])
@@ -103,6 +108,7 @@ def test_fill_looks_further_for_a_busy_user_alone_and_needs_training_rows(shop):
 
     def filled(train):
         rows = {"train": sparse.csr_array(train), "valid": sparse.csr_array(train * 0)}
+        rows["popularity"] = material.holdout.popularity * train.any()
         return fill(empty, replace(material, holdout=replace(material.holdout, **rows)), 1).items
 
     assert filled(train)[:2].tolist() == [[*order[998:], -1], [*order[:3]]]

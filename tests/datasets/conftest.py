@@ -33,39 +33,49 @@ def prepared(write, tmp_path):
         names = ("interactions", "ledger", "groups", "intake", "people", "split", "accounting")
         files = {name: tmp_path / "out" / f"{name}.parquet" for name in names}
 
-        coded = tmp_path / "out" / "split.arrow"
+        events, coded, census, split_census = (tmp_path / "out" / f"{n}.arrow" for n in range(4))
+        of_split = {"coded": [coded], "censuses": [split_census]}
 
         def use(*names):
             return {name: files[name] for name in names}
 
         shared = {"table": study.interactions(name), "cutoff": study.cutoff(name)}
-        repeats, filters = study.source(name).repeats, study.filters(name)
         prepare.run(
-            **shared, ways=None, filters=filters, repeats=repeats, **use("interactions", "ledger")
+            ways=None,
+            filters=study.filters(name),
+            repeats=study.source(name).repeats,
+            dealt=[],
+            coded=events,
+            census=census,
+            **shared | use("interactions", "ledger"),
         )
         split.run(
+            prepared=events,
+            censuses=[census],
             settings=study.split(name),
             replicate=(seed, None),
             coded=coded,
-            **use("interactions", "split"),
+            census=split_census,
+            **use("split"),
         )
         assign_groups.run(
             dataset=name,
             users=study.users(name),
             arm=None,
             settings=study.grouping(name),
-            coded=coded,
-            **shared | use("ledger", "groups", "intake", "people"),
+            ledgers=[files["ledger"]],
+            **shared | of_split | use("groups", "intake", "people"),
         )
         account.run(
             dataset=name,
             fixed=study.is_fixed(name),
             withheld_under=None,
-            coded=[coded],
+            shards=1,
             item_table=[],
             imported=[],
             ledgers=[],
-            **use("intake", "people", "accounting"),
+            records=[],
+            **of_split | use("intake", "people", "accounting"),
         )
         out = SimpleNamespace(**{name: pl.read_parquet(path) for name, path in files.items()})
         out.group_of = lambda grouping: dict(

@@ -5,13 +5,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from recaudit.datasets.events import EventReader
+from recaudit.datasets.event_reader import EventReader
 from recaudit.datasets.interactions import prepare
 from recaudit.datasets.settings import Filters, InteractionsFile
 from recaudit.errors import InputError
 from recaudit.reading.reader import Reader
 from recaudit.reading.settings import TableFile
 from recaudit.reading.values import NumberColumn
+from recaudit.workflow.steps._named import write_named
 
 
 @pytest.fixture
@@ -19,8 +20,13 @@ def read(write):
     def read(rows, *extra, **options):
         path = write("e.csv", ";".join(["user_id", "item_id", *extra]) + "\n" + rows)
         table = InteractionsFile(path=Path(path), **{n: n for n in extra}, **options)
-        events, book = prepare(EventReader([(table, None, None)]), Filters())
-        return events.named().collect(), book.to_frame()
+        source = EventReader([(table, None, None)])
+        events, book = prepare(source, Filters())
+        write_named(Path("rows.parquet"), events.rows, events.names)
+        write_named(Path("book.parquet"), book.to_frame(), {"user": source.users.names})
+        return pl.read_parquet("rows.parquet"), pl.read_parquet("book.parquet").filter(
+            pl.col("rows") > 0
+        )
 
     return read
 

@@ -3,12 +3,14 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from recaudit.datasets.events import Events
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.settings import OwnLists
 from recaudit.errors import InputError
 from recaudit.lists.cleaned import clean
 from recaudit.lists.supplied import read_lists
-from recaudit.workflow.steps._files import read_events
+from recaudit.reading.values import PARTS
+from recaudit.workflow.steps._named import read_named
 
 SPLIT = pl.DataFrame(
     [
@@ -24,10 +26,11 @@ SPLIT = pl.DataFrame(
 def imported(write):
     def imported(order, rows, depth=100, **options):
         SPLIT.sort("user_id", "item_id").write_parquet("split.parquet")
-        holdout = Holdout.of(read_events(Path("split.parquet")))
+        events, ids = read_named(Path("split.parquet"), "user", "item")
+        holdout = Holdout.of(Events(ids["user"], ids["item"], events.cast({"part": PARTS})))
         table = OwnLists(path=Path(write("l.csv", f"user_id,item_id,{order}\n{rows}")), **options)
         lists, _, counts, _ = clean(read_lists(table, holdout)[""], holdout, depth)
-        return pl.concat(lists.frames(holdout.users)), counts
+        return lists.named(holdout.users), counts
 
     return imported
 
@@ -44,6 +47,8 @@ def test_seen_and_repeated_items_go_and_unknown_ones_keep_their_place(imported):
     assert counts == {
         "rows": 10,
         "longest": 7,
+        "deepest": 3,
+        "fullest": 3,
         "respelt_ids": 0,
         "skipped_lines": 1,
         "unknown_users": 1,
@@ -53,6 +58,7 @@ def test_seen_and_repeated_items_go_and_unknown_ones_keep_their_place(imported):
         "beyond_depth": 1,
         "unknown_items": 1,
         "users_without_list": 1,
+        "users_with_list": 2,
         "short_lists": 1,
     }
 

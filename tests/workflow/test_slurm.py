@@ -10,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from untidy import STUDY, write_untidy
 
 from recaudit.workflow import slurm
 
@@ -130,6 +131,22 @@ def test_without_accounting_two_jobs_share_a_node_and_each_knows_its_memory(proj
     assert earlier.read_bytes() == (stored / "seed-2/run.json").read_bytes()  # outlives the failure
     assert "would need 5.0 GB" in terminal
     assert "4.0 GB is available" in terminal
+
+
+def test_shards_spread_over_the_nodes_and_hold_what_one_job_prepares(empty, monkeypatch):
+    write_untidy(empty.folder)
+    empty.configure(**STUDY)
+    monkeypatch.setenv("RECAUDIT_ITEMS_IN_A_SHARD", "15000")
+    names = [
+        f"data/prepared/shop{one}/interactions.parquet" for one in ("/shard-1", "/shard-2", "")
+    ]
+    whole_nodes = "--set-threads=prepare=4", "--set-resources=prepare:slurm_partition='cpu,gpu'"
+
+    _, jobs = on_cluster(empty, "none", *names, *whole_nodes)
+
+    assert {job["NodeList"] for job in jobs if "shard" in job["Comment"]} == {"plain", "cards"}
+    *shards, whole = (pl.read_parquet(empty.folder / name) for name in names)
+    assert pl.concat(shards).equals(whole)
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,7 @@ def test_seeds_run_together_keep_their_own_files(finished):
             "training.parquet",
             "user_metrics.parquet",
             "item_scores.parquet",
+            "shown.arrow",
             "run.json",
         }
 

@@ -87,7 +87,7 @@ class Explainer:
     def _terms(self, listed: Floats | None) -> tuple[Covariates, Floats]:
         """A user with no list scores 0 whatever else is true of them, so no other term applies."""
         runs, k = self.runs, self.observed.k or 0
-        served, plain = np.ones(len(runs.users)), {}
+        served, plain = np.ones(runs.users), {}
         if listed is not None:
             served, worth = (listed > 0).astype(float), np.append(0, discounts(k).cumsum())
             missing = 1 - np.interp(listed, np.arange(k + 1), worth) / worth[-1]

@@ -9,8 +9,9 @@ import polars as pl
 from scipy import sparse
 
 from recaudit.datasets.shown import Shown
+from recaudit.datasets.user_items import UserItems
 from recaudit.evidence.observations import Observations
-from recaudit.statistics.arrays import Floats, divide
+from recaudit.statistics.arrays import Floats, Ints, divide
 from recaudit.statistics.parities import item_counts
 
 
@@ -19,8 +20,7 @@ class Exposure:
     """Users x items for each replicate: what a system showed, or what users chose."""
 
     observed: Observations
-    matrices: list[sparse.csr_array]
-    names: Sequence[pl.Series]  # of each matrix's items
+    matrices: list[UserItems]
 
     @property
     def table(self) -> pl.DataFrame | None:
@@ -32,7 +32,7 @@ class Exposure:
     def _offered(self) -> pl.Series:
         """Held-out items alone are only part of a catalogue, so there the listed ones count too."""
         runs = self.observed.lists and self.observed.lists.runs
-        own = runs.holdouts[0].items.names if runs and runs.has_history else self.names[0]
+        own = runs.holdouts[0].items.names if runs and runs.has_history else self.matrices[0].names
         return own if self.table is None else pl.concat([own, self.table["item_id"]])
 
     @property
@@ -50,12 +50,10 @@ class Exposure:
     def counts(self) -> list[list[sparse.csr_array]]:
         """By replicate and grouping, `all` first: how often each group has each item."""
         found = []
-        for matrix, names in zip(self.matrices, self.names, strict=True):
-            offered = names.is_in(self._offered.implode()).to_numpy()
-            counts = [
-                item_counts(matrix, one.codes, len(one.groups)) for one in self.observed.groupings
-            ]
-            counts = [one[:, offered] for one in counts]
+        groupings = [(one.codes, len(one.groups)) for one in self.observed.groupings]
+        for matrix in self.matrices:
+            offered = matrix.names.is_in(self._offered.implode()).to_numpy()
+            counts = [one[:, offered] for one in counts_by_group(matrix, groupings)]
             found.append([sparse.csr_array(counts[0].sum(axis=0)[None]), *counts])
         return found
 
@@ -67,6 +65,17 @@ class Exposure:
             for counts, popularity in zip(stacked, self._popularity, strict=True)
         ]
         return np.asarray(np.mean(by_seed, axis=0))
+
+
+def counts_by_group(
+    matrix: UserItems, groupings: Sequence[tuple[Ints, int]]
+) -> list[sparse.csr_array]:
+    """For each of several groupings, given as its codes and its number of groups, in one pass."""
+    sums = [sparse.csr_array((groups, len(matrix.names))) for _, groups in groupings]
+    for users, items in matrix if groupings else ():
+        for at, (codes, groups) in enumerate(groupings):
+            sums[at] += item_counts(items, codes[users], groups)
+    return sums
 
 
 def _shown(observed: Observations) -> Shown:
@@ -86,22 +95,18 @@ def of_choices(observed: Observations) -> Exposure:
 
 def _of_part(observed: Observations, part: str) -> Exposure:
     if not observed.lists:
-        return Exposure(observed, [_shown(observed).chosen], [_shown(observed).names])
-    holdouts = observed.lists.runs.holdouts
-    matrices = [getattr(one, part) for one in holdouts]
-    return Exposure(observed, matrices, [one.items.names for one in holdouts])
+        return Exposure(observed, [UserItems.of(_shown(observed).chosen, _shown(observed).names)])
+    return Exposure(observed, [getattr(one, part) for one in observed.lists.runs.holdouts])
 
 
 def of_systems(observed: Observations) -> list[Exposure]:
     if not observed.lists:
-        return [Exposure(observed, [_shown(observed).shown], [_shown(observed).names])]
+        return [Exposure(observed, [UserItems.of(_shown(observed).shown, _shown(observed).names)])]
     assert observed.k
-    found = []
-    for own in observed.lists.runs.by_system.values():
-        lists = [run.lists(observed.k) for run in own]
-        matrices = [one.matrix(observed.k) for one in lists]
-        found.append(Exposure(observed, matrices, [one.names for one in lists]))
-    return found
+    return [
+        Exposure(observed, [run.lists(observed.k) for run in own])
+        for own in observed.lists.runs.by_system.values()
+    ]
 
 
 def for_each_system(

@@ -126,7 +126,7 @@ def _history_of_lists(observed: Observations, shelf: Shelf) -> History:
     }
     index.save()
     clusters = observed.people.clusters
-    sets = sets_of(runs.users.names)
+    sets = runs.holdouts[0].of_ids(sets_of)
     sets = (
         sets
         if clusters is None

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from recaudit.analyses.base import Analysis
-from recaudit.analyses.exposure import Exposure, for_each_system, of_histories
+from recaudit.analyses.exposure import Exposure, counts_by_group, for_each_system, of_histories
 from recaudit.core.group_names import ALL
+from recaudit.datasets.user_items import UserItems
 from recaudit.evidence.observations import Observations
 from recaudit.findings.publishing import Summary
 from recaudit.groups.groupings import LABELS, Grouping
@@ -63,7 +63,7 @@ class Notions:
         columns = {"value": columns.pop("value"), "history": history, **columns}
         classified = np.outer([name == "leakage_auc" for name in found], self._classified)
         columns["unconverged"] = (
-            classified & np.isnan(columns["value"]) & bool(exposure.matrices[0].nnz)
+            classified & np.isnan(columns["value"]) & exposure.matrices[0].lengths.any()
         )
         labels = cohorts.labels.with_columns(judged=cohorts.judged(self.settings.min_users))
         table = (
@@ -141,36 +141,33 @@ class Notions:
         return dealt  # type: ignore[return-value]
 
     def _random_distance(self, exposure: Exposure) -> Floats:
-        found = []
-        for grouping, shuffles in zip(self.observed.groupings, self._shuffled, strict=True):
-            matrices = exposure.matrices * len(shuffles)  # the seeds take turns
-            counts = (
-                parities.item_counts(m, codes, len(grouping.groups))
-                for m, codes in zip(matrices, shuffles, strict=False)
-            )
-            found.append(
-                np.mean([parities.item_distance(one, grouping.named) for one in counts], axis=0)
-            )
-        return np.concatenate(found)
+        groupings, matrices, found = self.observed.groupings, exposure.matrices, []
+        for turn, shuffled in enumerate(zip(*self._shuffled, strict=True)):
+            dealt = [
+                (codes, len(one.groups)) for codes, one in zip(shuffled, groupings, strict=True)
+            ]
+            counts = counts_by_group(matrices[turn % len(matrices)], dealt)  # the seeds take turns
+            pairs = zip(counts, groupings, strict=True)
+            found.append(np.concatenate([parities.item_distance(c, g.named) for c, g in pairs]))
+        return np.asarray(np.mean(found, axis=0))
 
     def _outcomes(self, exposure: Exposure, hits: Floats) -> parities.Outcomes:
         assert exposure.observed.lists
         runs = exposure.observed.lists.runs
-        listed = np.mean([np.diff(items.indptr) for items in exposure.matrices], axis=0)
-        rest = (
-            exposure.catalogue - runs.mean_of(lambda one: np.diff(one.seen.indptr)) - runs.held_out
-        )
+        listed = np.mean([items.lengths for items in exposure.matrices], axis=0)
+        seen = 0 if runs.holdouts[0].repeats else runs.mean_of(lambda one: one.earlier)
+        rest = exposure.catalogue - seen - runs.held_out
         if runs.negatives:
             rest = np.minimum(rest, runs.negatives * runs.held_out)
         return parities.Outcomes(hits, np.round(listed - hits, 9), runs.held_out, rest)
 
-    def _leakage(self, items: sparse.csr_array) -> Parity:
+    def _leakage(self, items: UserItems) -> Parity:
         """Groupings with the same known users share one fit."""
         cohorts, settings = self.observed.cohorts, self.settings
         aucs = np.full(len(cohorts), np.nan)
         pools: dict[bytes, list[tuple[Grouping, int, int]]] = {}
         for grouping, start in zip(
-            cohorts.groupings if items.nnz else (), cohorts.starts, strict=False
+            cohorts.groupings if items.lengths.any() else (), cohorts.starts, strict=False
         ):
             for group in largest_judged(grouping, self.observed):
                 pools.setdefault(grouping.known.tobytes(), []).append(

@@ -1,5 +1,8 @@
 """Each provider's and each category's share of what is shown."""
 
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
 import numpy as np
 import polars as pl
 from scipy import sparse
@@ -33,33 +36,30 @@ def providers(observed: Observations, _: float) -> pl.DataFrame:
 
 def _rows(shown: Exposure) -> pl.DataFrame:
     observed, tables = shown.observed, [SCHEMA.to_frame()]
-    table, cohorts = shown.table, observed.with_everyone
+    table, everyone = shown.table, Cohorts(observed.with_everyone.groupings[:1])
+    sides = {"exposure": shown, "held_out": of_choices(observed)}
     for kind in KINDS:
         if table is None or not (catalogue := Labelling.of(table, kind, table["item_id"])):
             continue
-
-        def by_label(items: Exposure, kind: str = kind) -> sparse.csr_array:
-            labellings = (Labelling.of(table, kind, one) for one in items.names)
-            pairs = zip(items.matrices, labellings, strict=True)
-            return sum(matrix @ one.shares for matrix, one in pairs if one)
-
-        counts = {"exposure": by_label(shown), "held_out": by_label(of_choices(observed))}
-        weight = sum(one.sum(axis=0) / max(one.sum(), 1) for one in counts.values())
-        largest = np.sort(np.argsort(-weight, kind="stable")[:_MOST_BY_GROUP])
         offered = catalogue.shares.sum(axis=0) / catalogue.shares.sum()
-        for groups, labels in (
-            (Cohorts(cohorts.groupings[:1]), np.arange(len(offered))),
-            (observed.cohorts, largest),
+        every = np.arange(len(offered))
+        overall = {name: _Sums.of(one, kind, every, everyone) for name, one in sides.items()}
+        weight = sum(one.top[0] / max(one.top.sum(), 1) for one in overall.values())
+        largest = np.sort(np.argsort(-np.round(weight, 12), kind="stable")[:_MOST_BY_GROUP])
+        by_group = {
+            name: _Sums.of(one, kind, largest, observed.cohorts) for name, one in sides.items()
+        }
+        for groups, labels, sums in (
+            (everyone, every, overall),
+            (observed.cohorts, largest, by_group),
         ):
             columns: Columns = {"catalogue_share": offered[labels, None]}
-            for name, per_user in counts.items():
-                found = shares(per_user, labels, groups)
+            for name, own in sums.items():
                 columns |= {
                     f"{name}_share{end}": one.T
-                    for end, one in zip(("", "_low", "_high"), found, strict=True)
+                    for end, one in zip(("", "_low", "_high"), _shares(own), strict=True)
                 }
-                having = groups.members().tocsr() @ (per_user[:, labels] > 0).astype(float)
-                columns[f"_{name}_users"] = having.toarray().T
+                columns[f"_{name}_users"] = own.having.T
             names = (
                 catalogue.labels.gather(labels).to_frame("provider").with_columns(kind=pl.lit(kind))
             )
@@ -69,21 +69,45 @@ def _rows(shown: Exposure) -> pl.DataFrame:
     return pl.concat(tables)
 
 
-def shares(
-    counts: sparse.csr_array, labels: np.ndarray, cohorts: Cohorts
-) -> tuple[Floats, Floats, Floats]:
-    """Each group's share for each of `labels`, with Wilson's interval.
+class _Sums(NamedTuple):
+    """Over each group's users, of their places with a label (top) and with any label (bottom)."""
+
+    top: Floats  # group, label
+    squares: Floats
+    products: Floats  # of top and bottom
+    having: Floats  # the users with a top over 0
+    bottom: Floats  # group, 1
+    bottom_squares: Floats
+    users: Floats  # with a bottom over 0
+
+    @classmethod
+    def of(cls, items: Exposure, kind: str, labels: np.ndarray, cohorts: Cohorts) -> Self:
+        sums: list[Any] = [0] * len(cls._fields)
+        for users, counts in _by_label(items, kind):
+            members, places = cohorts.members(users).tocsr(), counts.sum(axis=1)[:, None]
+            own = counts[:, labels]
+            terms = own, own.power(2), own * places, (own > 0).astype(float)
+            found = [(members @ one).toarray() for one in terms]
+            found += [members @ one for one in (places, places**2, (places > 0).astype(float))]
+            sums = list(map(np.add, sums, found))
+        return cls(*sums)
+
+
+def _by_label(items: Exposure, kind: str) -> Iterator[tuple[slice, sparse.csr_array]]:
+    """Users x labels over all replicates, a shard at a time."""
+    labellings = [Labelling.of(items.table, kind, one.names) for one in items.matrices]
+    for shard in zip(*items.matrices, strict=True):
+        pairs = zip(shard, labellings, strict=True)
+        yield shard[0][0], sum(matrix @ one.shares for (_, matrix), one in pairs if one)
+
+
+def _shares(sums: _Sums) -> tuple[Floats, Floats, Floats]:
+    """Each group's share for each label, with Wilson's interval.
 
     A user's places are not independent, so the sample's size is the one that gives the variance
     between users. For a share of 0 or 1 it is the number of users.
     """
-    members, places, own = cohorts.members().tocsr(), counts.sum(axis=1), counts[:, labels]
-    top, squares, products = (
-        (members @ one).toarray() for one in (own, own.power(2), own * places[:, None])
-    )
-    bottom, bottom_squares, users = (members @ np.column_stack([places, places**2, places > 0])).T[
-        :, :, None
-    ]
+    top, squares, products, _, bottom, bottom_squares, users = sums
     share = divide(top, bottom).clip(0, 1)
     variance = divide(
         np.maximum(squares - 2 * share * products + share**2 * bottom_squares, 0), bottom**2

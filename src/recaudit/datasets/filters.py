@@ -5,12 +5,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from recaudit.core import chance
+from recaudit.datasets.event_facts import RatingScale
 from recaudit.datasets.events import Events
 from recaudit.datasets.ledger import Ledger
 from recaudit.datasets.settings import Core, Filters, Sampling
 
 
-def rating_rule(rows: pl.DataFrame, min_rating: float | None) -> dict[str, pl.Expr]:
+def rating_rule(scale: RatingScale, min_rating: float | None) -> dict[str, pl.Expr]:
     """What a row must meet to count as an interaction, by the reason for dropping it.
 
     With no `min_rating`, only a refusal is dropped: a negative rating, or a 0 where the other is 1.
@@ -20,11 +21,10 @@ def rating_rule(rows: pl.DataFrame, min_rating: float | None) -> dict[str, pl.Ex
     if min_rating is not None:
         enough = (rating >= min_rating).fill_null(False)
         return {"no rating": rating.is_not_null(), f"rating below {min_rating:g}": enough}
-    if "rating" not in rows.columns or not (rows["rating"] > 0).any():
+    if scale.high is None:
         return {}
-    binary = rows["rating"].is_in([0.0, 1.0]).all()
-    accepted = rating > 0 if binary else rating >= 0
-    return {f"rejected: rated {'0' if binary else 'below 0'}": accepted.fill_null(True)}
+    accepted = rating > 0 if scale.binary else rating >= 0
+    return {f"rejected: rated {'0' if scale.binary else 'below 0'}": accepted.fill_null(True)}
 
 
 def apply_filters(
@@ -41,10 +41,7 @@ def apply_filters(
     if filters.sample and events.rows.height > filters.sample.rows:
         reason = f"not in the sample by {filters.sample.by}"
         events = keep(_sampled(events.rows, filters.sample), reason)
-    core = filters.k_core
-    if isinstance(core, int):
-        core = Core(user=core, item=core)
-    if core != Core():
+    if (core := filters.core) != Core():
         reason = f"outside the k-core ({core.user} items a user, {core.item} users an item)"
         events = keep(_in_core(events.rows, core), reason)
     book.count("kept", "after merging and filters", events.rows["user"].to_numpy())

@@ -10,9 +10,9 @@ from scipy import sparse
 
 from recaudit.core.chance import held_back
 from recaudit.datasets.events import Events
-from recaudit.datasets.ways import WAYS
+from recaudit.datasets.shards import Census
 from recaudit.reading.ids import Ids
-from recaudit.reading.times import in_seconds
+from recaudit.reading.times import units_in_a_second
 
 PER_ENTRY = ("ratings", "times", "own")
 
@@ -33,50 +33,52 @@ class Holdout:
     passed_over: NDArray[np.integer] | None = None
     in_order: bool = False  # do all test rows come after all others?
     repeats: bool = False  # may a user's own items be listed?
+    # Of all shards together:
+    any_rated: bool = False  # has a test row a rating over 0?
+    any_valid: bool = False
 
     @classmethod
-    def of(cls, events: Events, repeats: bool = False) -> Self:
-        """The rows are in order of user and item, and have a `part`."""
+    def of(cls, events: Events, repeats: bool = False, census: Census | None = None) -> Self:
+        """The rows are in order of user and item, and have a `part`. If they are one shard's,
+        `census` is that of all."""
         rows, shape = events.rows, (len(events.users), len(events.items))
+        census = census or Census.of(events)
         users, items, parts = (
             rows[name].to_physical().to_numpy() for name in ("user", "item", "part")
         )
         tested, facts = parts == 2, dict[str, Any]()
-        if "via" in rows.columns:
-            by_way = {way: rows["via"].eq_missing(way).to_numpy() for way in WAYS.categories}
-            if (tested & by_way["random"]).any():
-                others = users[tested & ~by_way["random"]]
-                facts["passed_over"] = np.bincount(others, minlength=shape[0])
-                tested &= by_way["random"]
-            elif (tested & by_way["lists"]).any():
-                facts["own"] = by_way["own"][tested]
+        if census.tested.randomised:
+            at_random = rows["via"].eq_missing("random").to_numpy()
+            facts["passed_over"] = np.bincount(users[tested & ~at_random], minlength=shape[0])
+            tested &= at_random
+        elif census.tested.has_ways:
+            facts["own"] = rows["via"].eq_missing("own").to_numpy()[tested]
         if "rating" in rows.columns:
-            facts["ratings"] = rows["rating"].to_numpy()[tested]
-        if (
-            "time" in rows.columns
-            and not np.isnan((times := rows["time"].to_numpy())[tested]).any()
-        ):
-            earlier = np.fmax.reduce(times, where=parts < 2, initial=-np.inf)
-            facts["in_order"] = bool(earlier <= times.min(where=tested, initial=np.inf))
-            facts["times"] = in_seconds(times[tested])
+            facts["ratings"] = rows["rating"].filter(tested).to_numpy()
+        if span := census.tested.times:
+            facts["in_order"] = census.last_before_test <= span[0]
+            facts["times"] = rows["time"].filter(tested).to_numpy() / units_in_a_second(span[1])
         firsts = np.searchsorted(users, np.arange(shape[0] + 1, dtype=users.dtype))
         train, valid, test = (
             pairs(np.searchsorted(at, firsts).astype(np.int32), items.take(at), shape[1])
             for at in map(np.flatnonzero, (parts == 0, parts == 1, tested))
         )
+        facts |= {"any_rated": census.tested.rated, "any_valid": bool(census.by_item[1].any())}
+        popularity = census.by_item[0] / census.users
         return cls(
-            events.users, events.items, train, valid, test, _shares(train), repeats=repeats, **facts
+            events.users, events.items, train, valid, test, popularity, repeats=repeats, **facts
         )
 
     def for_validation(self, seed: int) -> Self:
         """The same for validation lists, with the rows that training holds back if it has none."""
-        train, test = self.train, self.valid
-        if not test.nnz:
+        train, test, popularity = self.train, self.valid, self.popularity
+        if not self.has_valid:
             held, owners = held_back(train.nnz, seed), owners_of(train)
             train, test = (_matrix(owners[k], train.indices[k], train.shape) for k in (~held, held))
+            popularity = np.bincount(train.indices, minlength=train.shape[1]) / train.shape[0]
         nothing = sparse.csr_array(train.shape, dtype=np.float32)
         return type(self)(
-            self.users, self.items, train, nothing, test, _shares(train), repeats=self.repeats
+            self.users, self.items, train, nothing, test, popularity, repeats=self.repeats
         )
 
     def only(self, rows: NDArray[np.integer]) -> Self:
@@ -101,6 +103,15 @@ class Holdout:
             passed_over=None if self.passed_over is None else self.passed_over[owners],
             **{name: one[entries] for name, one in facts.items() if one is not None},
         )
+
+    @property
+    def has_history(self) -> bool:
+        """Has any user training rows, in this shard or another?"""
+        return bool(self.popularity.any())
+
+    @property
+    def has_valid(self) -> bool:
+        return self.any_valid or bool(self.valid.nnz)
 
     @property
     def randomised(self) -> bool:
@@ -145,7 +156,3 @@ def pairs(starts: NDArray, items: NDArray, n_items: int) -> sparse.csr_array:
     return sparse.csr_array(
         (np.ones(len(items), np.float32), items, starts), (len(starts) - 1, n_items)
     )
-
-
-def _shares(train: sparse.csr_array) -> NDArray[np.float64]:
-    return np.bincount(train.indices, minlength=train.shape[1]) / train.shape[0]

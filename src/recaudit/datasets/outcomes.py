@@ -193,7 +193,7 @@ def _refuse_second_rows(log: Log, users: Places, block: pl.DataFrame) -> None:
 
 
 def _accounts(log: Log, rows: _Rows) -> Ledger:
-    book, read = Ledger(log.index.users), rows.counted + rows.armless
+    book, read = Ledger(len(log.index.users)), rows.counted + rows.armless
     lost = rows.unowned + (log.source.reader.skipped.total() if log.is_whole else 0)
     book.post("read", "rows in the file", read > 0, read, lost)
     book.remark("filtered", "no user id, or a malformed line", lost)

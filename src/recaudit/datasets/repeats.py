@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from recaudit.datasets.events import EventReader, Events
+from recaudit.datasets.event_facts import EventFacts
+from recaudit.datasets.event_reader import EventReader
+from recaudit.datasets.events import Events
 from recaudit.datasets.ledger import Ledger, Reason
 from recaudit.datasets.settings import Splitting
 from recaudit.datasets.ways import WAYS
@@ -13,30 +16,26 @@ from recaudit.errors import InputError
 from recaudit.reading.values import PARTS
 
 
-def cut(events: Events, split: Splitting, source: EventReader) -> Events:
-    """Give each row its part by its time."""
+def part_by_time(split: Splitting, source: EventReader) -> pl.Expr:
     assert source.times
     assert split.test_from is not None
-    rows = events.rows
-    if rows["time"].has_nulls():
+    if source.first_untimed:
         raise InputError(
-            f"{source.place(rows.filter(pl.col('time').is_null()).row(0, named=True))}: a cut-off "
-            f"needs every row's time, and {rows['time'].null_count():,} rows have none"
+            f"{source.facts.place(source.first_untimed)}: a cut-off needs every row's time, and "
+            f"{source.untimed:,} rows have none"
         )
     test = source.times.value_of(split.test_from)
     valid = test if split.valid_from is None else source.times.value_of(split.valid_from)
     if valid > test:
         raise InputError("`split.valid_from` must come before `split.test_from`")
     part = (pl.col("time") >= valid).cast(pl.UInt8) + (pl.col("time") >= test).cast(pl.UInt8)
-    return replace(
-        events, rows=rows.with_columns(part=pl.lit(PARTS.categories.cast(PARTS)).gather(part))
-    )
+    return pl.lit(PARTS.categories.cast(PARTS)).gather(part).alias("part")
 
 
 def merge(
     events: Events,
     book: Ledger,
-    source: EventReader,
+    source: EventFacts,
     wanted: pl.Expr,
     *,
     cutoff: bool,
@@ -51,8 +50,9 @@ def merge(
     key = rows["user"].to_numpy().astype(np.int64) * len(events.items) + rows["item"].to_numpy()
     if repeats and parted:
         key = key * 3 + rows["part"].to_physical().to_numpy()
-    order = np.argsort(key)
-    rows, first = rows[order], np.diff(key[order], prepend=-1) != 0
+    order, key = _sorted(key)
+    rows, first = rows[order], np.ones(len(key), bool)
+    first[1:] = key[1:] != key[:-1]
     del key, order
     if first.all():
         return replace(events, rows=rows.drop("line", "source"))
@@ -88,7 +88,21 @@ def merge(
     return replace(events, rows=rows.with_columns(merged))
 
 
-def _refuse_shared_pairs(shared: pl.DataFrame, events: Events, source: EventReader) -> None:
+def _sorted(keys: NDArray[np.int64]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """The order of `keys`, which are not negative, and the keys in it. They are overwritten."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys)
+        return order.astype(np.uint32), keys[order]
+    keys <<= bits  # a sort with each row's number in the low bits is much faster than `argsort`
+    keys |= np.arange(len(keys), dtype=np.uint32)
+    keys.sort()
+    places = keys.astype(np.uint32) & np.uint32((1 << bits) - 1)
+    keys >>= bits
+    return places, keys
+
+
+def _refuse_shared_pairs(shared: pl.DataFrame, events: Events, source: EventFacts) -> None:
     if shared.is_empty():
         return
     one, other = (

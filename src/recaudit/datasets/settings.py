@@ -157,6 +157,15 @@ class Filters(Strict):
         1, "Drop users and items with fewer rows until none is left, or {user, item}."
     )
 
+    @property
+    def core(self) -> Core:
+        core = self.k_core
+        return Core(user=core, item=core) if isinstance(core, int) else core
+
+    @property
+    def need_all_users(self) -> bool:
+        return bool(self.sample) or self.core.item > 1
+
 
 def _moment(value: Any, parse: Callable[[Any], Any]) -> Any:
     try:

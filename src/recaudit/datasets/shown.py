@@ -44,7 +44,7 @@ class Shown:
                 owners.append(pairs["owner"].to_numpy())
                 kinds.append(np.full(pairs.height, kind, bool))
         coded = coder.finish()
-        items, places, _ = own_ids(coded, log.source.table.ids)
+        items, places, _ = own_ids(coded.values, log.source.table.ids)
         cells, was_chosen = (np.concatenate(owners), coded.spread(places)), np.concatenate(kinds)
         shape = len(log.index.users), len(items)
         shown, chosen = (

@@ -12,7 +12,8 @@ from scipy import sparse
 
 from recaudit.reading.ids import Ids
 
-_ROWS_AT_ONCE = 1 << 20
+_ROWS_AT_ONCE = 1 << 22
+_MASK_BYTES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,57 +40,52 @@ class TopLists:
         entries = (np.ones(starts[-1], np.float32), top[top >= 0], starts)
         return sparse.csr_array(entries, (len(top), len(self.names)))
 
-    def frames(self, users: Ids) -> Iterator[pl.DataFrame]:
-        """The rows of `recommendations.parquet`, a part at a time."""
-        step = max(1, _ROWS_AT_ONCE // max(1, self.items.shape[1]))
-        for start in range(0, max(1, len(users)), step):
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """The rows of `recommendations.parquet`, with places for ids, a part at a time."""
+        width = self.items.shape[1]
+        step = max(1, _ROWS_AT_ONCE // max(1, width))
+        for start in range(0, max(1, len(self.items)), step):
             part = self.only(slice(start, start + step))
-            rows, ranks = np.nonzero(part.items >= 0)
-            scores = None if part.scores is None else part.scores[rows, ranks]
-            yield pl.DataFrame(
+            users = np.arange(start, start + len(part.items), dtype=np.int32)
+            rows = pl.DataFrame(
                 {
-                    "user_id": users.names.gather(rows + start),
-                    "rank": (ranks + 1).astype(np.int32),
-                    "item_id": self.names.gather(part.items[rows, ranks]),
+                    "user": users.repeat(width),
+                    "rank": np.tile(np.arange(1, width + 1, dtype=np.int32), len(users)),
+                    "item": part.items.ravel(),
                 }
-            ).with_columns(score=pl.lit(scores).cast(pl.Float32).fill_nan(None))
+            )
+            scores = None if part.scores is None else part.scores.ravel()
+            rows = rows.with_columns(score=pl.lit(scores).cast(pl.Float32).fill_nan(None))
+            yield rows.filter(pl.col("item") >= 0)
 
-    @classmethod
-    def from_rows(
-        cls,
-        rows: pl.LazyFrame,
-        users: Ids,
-        items: Ids,
-        depth: int | None = None,
-        scores: bool = False,
-    ) -> Self:
-        """From such rows. Those of other users are left out."""
-        deepest = rows.select(pl.col("rank").max()).collect(engine="streaming").item() or 0
-        width = min(deepest, depth or deepest)
-        table = np.full((len(users), width), -1, np.int32)
-        values = np.full(table.shape, np.nan, np.float32) if scores else None
-        rows = rows.filter(pl.col("rank") <= width) if width < deepest else rows
-        strays = []
-        for batch in rows.drop([] if scores else "score").collect_batches(chunk_size=_ROWS_AT_ONCE):
-            owners = users.places(batch["user_id"])
-            if len(owners) and owners.min() < 0:
-                batch, owners = batch.filter(owners >= 0), owners[owners >= 0]
-            cells = owners.astype(np.int64) * width + batch["rank"].to_numpy() - 1
-            table.reshape(-1)[cells] = found = items.places(batch["item_id"])
-            strays.append(pl.DataFrame({"cell": cells, "id": batch["item_id"]}).filter(found < 0))
-            if values is not None:
-                values.reshape(-1)[cells] = batch["score"].to_numpy()
-        names = items.names
-        if strays and (unknown := pl.concat(strays)).height:
-            more = Ids.of(unknown["id"])
-            table.reshape(-1)[unknown["cell"].to_numpy()] = len(items) + more.places(unknown["id"])
-            names = pl.concat([names, more.names])
-        return cls(table, names, values)
+    def named(self, users: Ids) -> pl.DataFrame:
+        return pl.concat(self.frames()).select(
+            user_id=pl.lit(users.names).gather("user"),
+            rank="rank",
+            item_id=pl.lit(self.names).gather("item"),
+            score="score",
+        )
 
 
 def entries_at(matrix: sparse.csr_array, users: NDArray, items: NDArray) -> NDArray:
-    """`matrix[users, items]`, and 0 for the end of a list or an item that the dataset lacks."""
-    inside = (items >= 0) & (items < matrix.shape[1])
+    """`matrix[users, items]`, and 0 for the end of a list or an item that the dataset lacks.
+    Each user's entries come together."""
+    found = np.zeros(len(items), matrix.dtype)
     if not matrix.nnz or not len(items):
-        return np.zeros(len(items), matrix.dtype)
-    return np.asarray(matrix[users, np.where(inside, items, 0)] * inside)
+        return found
+    # Nearly all are 0. A bit for each remainder of a user's items rules most of those out.
+    starts = np.flatnonzero(np.append(True, users[1:] != users[:-1]))
+    own, firsts = matrix[users[starts]], np.arange(len(starts)) * _MASK_BYTES
+    masks = np.zeros(len(starts) * _MASK_BYTES, np.uint8)
+    np.bitwise_or.at(masks, *_bit_of(firsts.repeat(np.diff(own.indptr)), own.indices))
+    places, bits = _bit_of(firsts.repeat(np.diff(starts, append=len(users))), items)
+    at = np.flatnonzero(masks.take(places) & bits != 0)
+    at = at[(items[at] >= 0) & (items[at] < matrix.shape[1])]
+    if len(at):
+        found[at] = matrix[users[at], items[at]]
+    return found
+
+
+def _bit_of(masks: NDArray, items: NDArray) -> tuple[NDArray, NDArray]:
+    low = items.astype(np.uint8)
+    return masks + (low >> 3), np.uint8(1) << (low & 7)

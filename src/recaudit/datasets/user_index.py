@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from recaudit.reading.ids import Coded, Ids, Places
+from recaudit.reading.ids import Ids, Places
 from recaudit.reading.near_misses import own_ids
 from recaudit.reading.values import as_text
 
@@ -21,7 +21,7 @@ class UserIndex:
             self._spelt = self.users = Ids(distinct)
         else:
             self._spelt = Ids(distinct)
-            self.users, self._merged, _ = own_ids(Coded(distinct, np.zeros(0, np.int32)), rule)
+            self.users, self._merged, _ = own_ids(distinct, rule)
 
     def places(self, column: pl.Series) -> Places:
         names = self._spelt.names

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recaudit.datasets.holdout import Holdout, owners_of
+from recaudit.datasets.overview import Overview
 from recaudit.reading.times import are_real
 from recaudit.statistics.arrays import Bools, Floats, Ints, divide
 
@@ -19,15 +19,16 @@ _FINDS_NEW_ITEMS = 0.1  # of its score on the others
 class Choices:
     """Those of all replicates end to end."""
 
-    holdouts: Sequence[Holdout]
+    holdouts: Sequence[Overview]
 
     @cached_property
     def users(self) -> Ints:
-        return _joined([owners_of(one.test) for one in self.holdouts])
+        places = np.arange(len(self.holdouts[0]), dtype=np.int32)
+        return _joined([places.repeat(one.held_out) for one in self.holdouts])
 
     @cached_property
     def items(self) -> Ints:
-        return _joined([one.test.indices for one in self.holdouts])
+        return _joined([one.chosen for one in self.holdouts])
 
     @cached_property
     def weights(self) -> Floats:
@@ -46,13 +47,9 @@ class Choices:
     @cached_property
     def on_new_items(self) -> Bools:
         """On items that nobody had chosen before. Without earlier rows, none is known to be."""
-
-        def new(holdout: Holdout) -> Bools:
-            known = (holdout.popularity > 0) | (holdout.train.nnz == 0)
-            known[holdout.valid.indices] = True
-            return np.asarray(~known[holdout.test.indices])
-
-        return _joined(list(map(new, self.holdouts)))
+        return _joined(
+            [(~one.chosen_before & one.has_history)[one.chosen] for one in self.holdouts]
+        )
 
     @cached_property
     def times(self) -> Floats | None:
@@ -97,7 +94,7 @@ class Choices:
     def means(self, scores: Floats | Bools, kept: Bools | None = None) -> Floats:
         """Each user's, over the rows `kept`. NaN for a user who has none of them."""
         weights = self.weights if kept is None else self.weights * kept
-        count = len(self.holdouts[0].users)
+        count = len(self.holdouts[0])
         sums = np.bincount(self.users, weights * scores, count)
         return divide(sums, np.bincount(self.users, weights, count))
 

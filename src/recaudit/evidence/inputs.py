@@ -23,7 +23,7 @@ def of_file(
     if rows is None:
         reader = Reader(table, named)
         columns = [name for name in named if reader.has(name)] or reader.header.names
-        rows = sum(block.height for block in reader.blocks({"id": columns[0]}))
+        rows = reader.count_rows(columns[0])
     return Input(table.path, checksums[0] if len(checksums) == 1 else together, rows)
 
 

@@ -1,6 +1,7 @@
 """From runs to observations, with each user averaged over the seeds."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -44,14 +45,16 @@ class _Outline(NamedTuple):
     lacking: set[str]  # those of `LIST_LENGTH` that some user falls short in
 
 
-def _outline(scores: UserScores) -> dict[int, _Outline]:
-    return {
-        k: _Outline(
-            int(columns["depth"].max()) if (columns["listed"] == k).mean() > 0.5 else 0,
-            {name for name in LIST_LENGTH if (columns[name] < 1).any()},
-        )
-        for k, columns in scores.by_k.items()
-    }
+def _outline(shards: Iterable[UserScores]) -> dict[int, _Outline]:
+    lead: Counter[int] = Counter()  # of the users whose list is full over the others
+    depths: dict[int, int] = {}
+    lacking: dict[int, set[str]] = defaultdict(set)
+    for scores in shards:
+        for k, columns in scores.by_k.items():
+            lead[k] += int(np.where(columns["listed"] == k, 1, -1).sum())
+            depths[k] = int(columns["depth"].max())
+            lacking[k] |= {name for name in LIST_LENGTH if (columns[name] < 1).any()}
+    return {k: _Outline(depth if lead[k] > 0 else 0, lacking[k]) for k, depth in depths.items()}
 
 
 def _lengths(by_system: Mapping[str, list[int]]) -> list[int]:
@@ -89,11 +92,14 @@ def _at(
         # Lists of another depth have no deep score that could be set beside the subject's.
         blank = () if outlines[name].depth == depth else DEEP_NDCG.checks
         names = [None if one in blank else one for one in (*stored, *_COUNTS)]
-        columns, seed_spread = _averaged(own, names, k, runs, cohorts, len(metrics))
-        spread[..., system] = seed_spread
-        for at, column in enumerate(columns[: len(stored)]):
-            values[:, at, system] = column
-        counts[..., system] = columns[len(stored) :]
+        if len(own) == 1:
+            blocks = _blocks(own[0], names, k)
+        else:
+            table, spread[..., system] = _averaged(own, names, k, runs, cohorts, len(metrics))
+            blocks = iter([(slice(None), table)])
+        for rows, table in blocks:
+            values[rows, : len(stored), system] = table[:, : len(stored)]
+            counts[:, rows, system] = table[:, len(stored) :].T
     if sized:
         places = [stored.index(name) for name in sized]
         values[:, len(stored) :] = at_equal_size(values[:, places], strata(runs.profile_size))
@@ -140,6 +146,15 @@ def _measure(name: str, metric: Metric, basis: Basis, sized: bool, with_deep: bo
     )
 
 
+def _blocks(run: Run, names: Sequence[str | None], k: int) -> Iterator[tuple[slice, Floats]]:
+    """Each shard's place among the users whom the run scores, and their columns."""
+    end = 0
+    for columns in (scores.by_k[k] for scores in run.scores() if scores.by_k):
+        blank = np.broadcast_to(np.nan, len(columns["listed"]))
+        table = np.stack([columns[name] if name else blank for name in names], dtype=float).T
+        yield slice(end, end := end + len(table)), table
+
+
 def _averaged(
     own: Sequence[Run],
     names: Sequence[str | None],
@@ -147,30 +162,23 @@ def _averaged(
     runs: Runs,
     cohorts: Cohorts,
     metrics: int,
-) -> tuple[Sequence[Floats], Floats | float]:
+) -> tuple[Floats, Floats | float]:
     """One system's columns, and how its groups' means and gaps vary between seeds.
 
     Seeds share their users, so they are never extra samples.
     """
-
-    def columns(found: UserScores) -> list[Floats]:
-        blank = np.broadcast_to(np.nan, len(found.users))
-        return [found.by_k[k][name] if name else blank for name in names]
-
-    if len(own) == 1:
-        return columns(own[0].scores()), np.nan
-    sums, counts = np.zeros((2, len(runs.users), len(names)))
+    sums, counts = np.zeros((2, runs.users, len(names)))
     by_seed = []
     for _, folds in groupby(zip(runs.replicates, own, strict=True), lambda pair: pair[0].seed):
         seed_sums, seed_counts = np.zeros((2, *sums.shape))
-        for _, run in folds:
-            found = run.scores()
-            rows = runs.users.places(found.users.names)
-            table = np.column_stack(columns(found))
-            seed_sums[rows] += np.nan_to_num(table)
-            seed_counts[rows] += ~np.isnan(table)
+        for replicate, run in folds:
+            tested = np.flatnonzero(replicate.holdout.held_out)
+            for rows, table in _blocks(run, names, k):
+                seed_sums[tested[rows]] += np.nan_to_num(table)
+                seed_counts[tested[rows]] += ~np.isnan(table)
         means, others = cohorts.means(divide(seed_sums, seed_counts)[:, :metrics])
         by_seed.append((means, means - others))
-        sums, counts = sums + seed_sums, counts + seed_counts
+        sums += seed_sums
+        counts += seed_counts
     spread = np.std(by_seed, axis=0, ddof=1) if len(by_seed) > 1 else np.nan
-    return list(divide(sums, counts).T), spread
+    return divide(sums, counts), spread

@@ -137,7 +137,7 @@ def observe_tables(
         )
         bottoms[at] = sizes.to_numpy()
         tops.append(np.where((sizes != 0) | (sums != 0), sums, np.nan))
-    book = Ledger(users)
+    book = Ledger(len(users))
     book.post("read", "rows in the periods", counts > 0, counts)
     for note in notes:
         book.remark(*note)

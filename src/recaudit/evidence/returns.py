@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recaudit.datasets.holdout import Holdout
+from recaudit.datasets.overview import Overview
 from recaudit.evidence.observations import MEASURED, Measure, Observations
 from recaudit.evidence.setup import Setup
 from recaudit.groups.people import People
@@ -10,12 +10,12 @@ from recaudit.groups.people import People
 RETURN_RATE = "return_rate"
 
 
-def observe_returns(setup: Setup, population: People, holdout: Holdout) -> Observations | None:
+def observe_returns(setup: Setup, population: People, holdout: Overview) -> Observations | None:
     """`population` are the holdout's users, and then any whom only the user file knows."""
     returned = np.zeros(len(population), bool)
-    returned[: len(holdout.users)] = holdout.returned
-    earlier = np.flatnonzero(holdout.profile_size + np.diff(holdout.valid.indptr))
-    known = earlier if holdout.train.nnz else np.arange(len(population))
+    returned[: len(holdout)] = holdout.returned
+    earlier = np.flatnonzero(holdout.earlier)
+    known = earlier if holdout.has_history else np.arange(len(population))
     if not setup.has_fixed_split or returned[known].all():
         return None
     measure = Measure("Return rate", "Whether the user made any later choice.", "observed")

@@ -1,6 +1,6 @@
 """One dataset's runs and splits, lined up by user."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -9,12 +9,11 @@ import numpy as np
 import polars as pl
 
 from recaudit.core.record import Health
-from recaudit.datasets.holdout import Holdout
-from recaudit.datasets.top_lists import TopLists
+from recaudit.datasets.overview import Overview
+from recaudit.datasets.user_items import UserItems
 from recaudit.evidence.choices import Choices
 from recaudit.metrics.base import Metric
 from recaudit.metrics.scoring import UserScores
-from recaudit.reading.ids import Ids
 from recaudit.statistics.arrays import Floats, Ints, divide
 from recaudit.statistics.equalising import strata
 
@@ -22,9 +21,9 @@ from recaudit.statistics.equalising import strata
 class Run(NamedTuple):
     """One model on one split. The functions read its files, so that only one run is in memory."""
 
-    scores: Callable[[], UserScores]
+    scores: Callable[[], Iterable[UserScores]]  # a shard at a time
     item_scores: Callable[[int], Floats]  # of the test rows, at that cut-off
-    lists: Callable[[int], TopLists]  # to that depth, for the evaluated users
+    lists: Callable[[int], UserItems]  # to that depth, for the evaluated users
     health: Health | None = None
     strength: str | None = None
     supplied: Mapping[str, int] | None = None  # what cleaning came across, if it was imported
@@ -33,7 +32,7 @@ class Run(NamedTuple):
 class Replicate(NamedTuple):
     seed: int
     fold: int | None
-    holdout: Holdout  # of the evaluated users
+    holdout: Overview  # of the evaluated users
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +45,17 @@ class Runs:
     skipped_metrics: Mapping[str, str] = field(default_factory=dict)  # what each lacks
 
     @property
-    def users(self) -> Ids:
-        """Those with held-out items in some replicate."""
-        return self.holdouts[0].users
+    def users(self) -> int:
+        """How many have held-out items in some replicate."""
+        return len(self.holdouts[0])
 
     @property
-    def holdouts(self) -> list[Holdout]:
+    def holdouts(self) -> list[Overview]:
         return [one.holdout for one in self.replicates]
 
     @cached_property
     def has_history(self) -> bool:
-        return any(holdout.train.nnz for holdout in self.holdouts)
+        return any(holdout.has_history for holdout in self.holdouts)
 
     @cached_property
     def choices(self) -> Choices:
@@ -68,10 +67,10 @@ class Runs:
         runs = self.by_system.items()
         return [name for name, own in runs if (own[0].supplied or {}).get("later_lists")]
 
-    def mean_of(self, fact: Callable[[Holdout], np.ndarray]) -> Floats:
+    def mean_of(self, fact: Callable[[Overview], np.ndarray]) -> Floats:
         """Each user's mean over the replicates that test them."""
         if len(self.holdouts) == 1:
-            return fact(self.holdouts[0]).astype(float)
+            return fact(self.holdouts[0]).astype(float, copy=False)
         tested = [holdout.held_out > 0 for holdout in self.holdouts]
         sums = sum(fact(holdout) * one for holdout, one in zip(self.holdouts, tested, strict=True))
         return divide(sums, sum(tested))

@@ -61,7 +61,8 @@ def _parts(observed: Observations) -> tuple[int, ...]:
     if not observed.lists:
         return ()
     first = observed.lists.runs.holdouts[0]
-    rows = [first.train.nnz, first.valid.nnz, first.test.nnz]
+    train, earlier = int(first.profile_size.sum()), int(first.earlier.sum())
+    rows = [train, earlier - train, len(first.chosen)]
     return tuple(round(100 * part / sum(rows)) for part in rows)
 
 

@@ -67,14 +67,15 @@ def remarks(rows: Iterable[Remark]) -> pl.DataFrame:
 
 def tally(book: Ledger, groupings: Sequence[Grouping], model: str | None = None) -> pl.DataFrame:
     """Sum the postings, in all and by group. `users` counts those with such a row."""
+    postings = [one for one in book.postings if not one.is_empty]
     lines: list[tuple] = [
         (ALL, ALL, "everyone", (), (), stage, reason, int(rows.sum()) + unowned, len(users), model)
-        for stage, reason, users, rows, unowned in book.postings
+        for stage, reason, users, rows, unowned in postings
     ]
-    single = {(one.stage, one.reason): (one.rows == 1).all() for one in book.postings}
+    single = {(one.stage, one.reason): (one.rows == 1).all() for one in postings}
     for grouping in filter(lambda one: one.columns, groupings):
         by_group = []
-        for stage, reason, users, rows, _ in book.postings:
+        for stage, reason, users, rows, _ in postings:
             whole = len(users) == len(grouping.codes)
             codes = grouping.codes if whole else grouping.codes[users]
             counts = grouping.sizes if whole else np.bincount(codes)
@@ -94,7 +95,7 @@ def evaluation_ledger(
     holdouts: Sequence[Holdout], items: pl.DataFrame | None, *, fixed: bool
 ) -> Ledger:
     """Who is evaluated, which is the same under every seed. `holdouts` are one seed's folds."""
-    first, book = holdouts[0], Ledger(holdouts[0].users)
+    first, book = holdouts[0], Ledger(len(holdouts[0].users))
     size = first.profile_size + first.held_out + np.diff(first.valid.indptr)
     tested = np.any([one.held_out > 0 for one in holdouts], axis=0)
     new = np.any([(one.held_out > 0) & (one.profile_size == 0) for one in holdouts], axis=0)
@@ -102,7 +103,7 @@ def evaluation_ledger(
     book.post("unevaluated", "no test row" if fixed else "too few rows to split", ~tested, size)
     if first.passed_over is not None:
         book.post("noted", Reason.NOT_RANDOM, first.passed_over > 0, first.passed_over)
-    if first.train.nnz:
+    if first.has_history:
         book.post("noted", Reason.NO_HISTORY, new, size)
         whole = "has every item, so only held-out items can be recommended"
         book.post("noted", whole, size == len(first.items), size)

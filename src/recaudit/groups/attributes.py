@@ -56,7 +56,7 @@ class Attributes:
             return
         others, unread = others[:MOST_OTHERS], len(others[MOST_OTHERS:])
         columns = {f"column {at}": name for at, name in enumerate([*wanted, *others])}
-        coder, blocks = Coder(), []
+        coder, blocks = Coder(users), []
         for block in reader.blocks({"user": table.user, **columns}, optional=True):
             nested = [ours for ours in columns if block[ours].dtype.is_nested()]
             reader.unreadable.update(nested)

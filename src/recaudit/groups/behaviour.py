@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from recaudit.datasets.holdout import Holdout
+from recaudit.datasets.overview import Overview
 from recaudit.groups.binning import binned
 from recaudit.groups.groupings import Grouping
 
 _THIRDS = {"activity": ("low", "medium", "high"), "taste": ("niche", "mixed", "mainstream")}
 
 
-def behaviour(name: str, holdout: Holdout, edges: Sequence[Any] | None = None) -> Grouping:
+def behaviour(name: str, holdout: Overview, edges: Sequence[Any] | None = None) -> Grouping:
     sizes = holdout.profile_size.astype(float)
     if name == "history":
         return _history(name, sizes > 0)

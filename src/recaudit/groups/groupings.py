@@ -1,6 +1,6 @@
 """Which user is in which group, as arrays in one fixed order of users."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from recaudit.core.group_names import ALL, POOLED, UNKNOWN
 from recaudit.groups.group import EVERYONE, Group
-from recaudit.reading.ids import Ids
 
 # `grouping` and `group` are for people to read. Code goes by the three columns that follow them,
 # which, like every column that starts with an underscore, are left out of the tables that users
@@ -22,6 +21,7 @@ IDENTITY = pl.Schema(
 )
 LABELS = pl.Schema(IDENTITY | {"position": pl.Int64(), "users": pl.Int64()})
 IS_EVERYONE = pl.col("_kind") == "everyone"
+_USERS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,11 +122,14 @@ class Grouping:
             LABELS,
         )
 
-    def to_frame(self, users: Ids) -> pl.DataFrame:
-        """Its rows of `groups.parquet`."""
-        rows = self.labels().select("grouping", "group", "position")[self.codes]
-        rows = rows.insert_column(0, users.names.alias("user_id"))
-        return rows.with_columns(value=pl.lit(self.numbers).cast(pl.Float64).fill_nan(None))
+    def frames(self, users: NDArray[np.integer]) -> Iterator[pl.DataFrame]:
+        """Its rows of `groups.parquet`, with `users` for ids, a part at a time."""
+        labels = self.labels().select("grouping", "group", "position")
+        for start in range(0, len(users), _USERS_AT_ONCE):
+            part = slice(start, start + _USERS_AT_ONCE)
+            rows = labels[self.codes[part]].insert_column(0, pl.Series("user", users[part]))
+            numbers = None if self.numbers is None else self.numbers[part]
+            yield rows.with_columns(value=pl.lit(numbers).cast(pl.Float64).fill_nan(None))
 
 
 def everyone(users: int) -> Grouping:
@@ -137,12 +140,11 @@ def group_of(row: Mapping[str, Any]) -> Group:
     return Group(row["_kind"], tuple(row["_columns"]), tuple(row["_values"]))
 
 
-def from_frame(groups: pl.DataFrame, users: Ids) -> list[Grouping]:
-    """Turn the rows of `groups.parquet` into groupings over `users`, all of whom it holds."""
+def from_frame(groups: pl.DataFrame) -> list[Grouping]:
+    """Turn the rows of `groups.parquet`, which come in the order of ids, into groupings."""
     found, start = [], 0
     for length, name in groups["grouping"].rle().struct.unnest().iter_rows():
         rows, start = groups.slice(start, length), start + length
-        rows = rows[Ids(rows["user_id"]).places(users.names)]
         present = rows.select("position", "group").unique("position").sort("position")
         codes = np.searchsorted(present["position"].to_numpy(), rows["position"].to_numpy())
         numbers = rows["value"].to_numpy() if rows["value"].count() else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from recaudit.datasets.holdout import Holdout
+from recaudit.datasets.overview import Overview
 from recaudit.datasets.settings import UserFile
 from recaudit.errors import InputError
 from recaudit.groups.accounting import Remark, unsearched
@@ -49,7 +49,7 @@ def assign(
     sources: UserSources,
     users: Ids,
     kept: np.ndarray,
-    holdout: Holdout | None,
+    holdout: Overview | None,
     settings: GroupSettings,
     with_traits: bool = True,
 ) -> Assigned:
@@ -62,7 +62,7 @@ def assign(
         dict.fromkeys([*names, *filter(None, [settings.cluster, sources.arm, *sources.before])])
     )
     found = read_attributes(
-        sources, asked, users, settings, bool(holdout and not holdout.train.nnz)
+        sources, asked, users, settings, bool(holdout and not holdout.has_history)
     )
     count = len(users) + found.strangers
     population = np.append(kept, np.arange(len(users), count))
@@ -92,7 +92,7 @@ def assign(
         return Classified(_widened(replace(grouping, name=name), kept, count), {})
 
     behaviours = (
-        BEHAVIOURS if holdout and holdout.train.nnz else ("activity", "history") * bool(before)
+        BEHAVIOURS if holdout and holdout.has_history else ("activity", "history") * bool(before)
     )
     for name in names if not holdout else ():
         if name not in columns and column_key(name) in {*BEHAVIOURS} - {*behaviours}:

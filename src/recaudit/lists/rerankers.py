@@ -48,7 +48,7 @@ def popularity(lists: TopLists, material: Material, strength: float) -> TopLists
 def _matched(
     lists: TopLists, material: Material, shares: sparse.csr_array, strength: float
 ) -> TopLists:
-    if not material.holdout.train.nnz:
+    if not material.holdout.has_history:
         raise InputError("it matches each list to the user's training rows, and there are none")
     if (depth := lists.items.shape[1]) <= min(material.ks):
         raise InputError(
@@ -61,7 +61,7 @@ def _matched(
 def fill(lists: TopLists, material: Material, strength: float) -> TopLists:
     """Add the most popular items that the user has not seen, to that share of the empty places."""
     holdout, items = material.holdout, lists.items.copy()
-    if not holdout.train.nnz:
+    if not holdout.has_history:
         raise InputError("`fill` needs training rows, to tell which items are popular")
     depth, popular = items.shape[1], np.argsort(-holdout.popularity, kind="stable")
     ranks = np.full(len(lists.names), len(popular))  # past the last, for items the dataset lacks
@@ -86,15 +86,11 @@ def fill(lists: TopLists, material: Material, strength: float) -> TopLists:
 
 
 def combined(runs: Sequence[TopLists], choice: np.ndarray) -> TopLists:
-    """Each user's list from the run that `choice` gives them."""
-    names = pl.concat([run.names for run in runs]).unique(maintain_order=True)
+    """Each user's list from the run that `choice` gives them. The runs have the same `names`."""
     items = np.full((len(choice), max(run.items.shape[1] for run in runs)), -1, np.int32)
     for at, run in enumerate(runs):
-        places = np.append(
-            run.names.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32), -1
-        )
-        items[choice == at, : run.items.shape[1]] = places[run.items[choice == at]]
-    return TopLists(items, names)
+        items[choice == at, : run.items.shape[1]] = run.items[choice == at]
+    return TopLists(items, runs[0].names)
 
 
 RERANKERS: dict[str, Callable[[TopLists, Material, float], TopLists]] = {

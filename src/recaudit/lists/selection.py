@@ -33,7 +33,7 @@ def worst_group_ndcg(validation: Holdout, lists: TopLists, grouping: Grouping) -
     return worst_group_mean(scores[judged], grouping.codes[judged])
 
 
-def best_per_group(scores: Sequence[Scores], grouping: Grouping) -> np.ndarray:
+def best_per_group(scores: Sequence[Scores] | Scores, grouping: Grouping) -> np.ndarray:
     """Each group's run: the best overall, unless a paired test shows another to serve it better."""
     from scipy.stats import t as student
 

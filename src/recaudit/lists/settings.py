@@ -42,6 +42,11 @@ class Reranking(Strict):
             raise ValueError(f"{self.method} treats every group alike, so remove `group`")
 
     @property
+    def chooses(self) -> bool:
+        """Must validation lists choose its strength, or each group's run?"""
+        return len(self.strengths) > 1 or self.method == "best_per_group"
+
+    @property
     def parents(self) -> tuple[str, ...]:
         return (self.of,) if isinstance(self.of, str) else self.of
 

@@ -6,6 +6,7 @@ from recaudit.datasets.item_column import ItemColumn
 from recaudit.datasets.settings import OwnLists
 from recaudit.errors import InputError
 from recaudit.reading.arrays import exploded, holds_arrays, scored_lists
+from recaudit.reading.dictionaries import as_coded
 from recaudit.reading.ids import Ids
 from recaudit.reading.reader import Reader
 
@@ -24,6 +25,7 @@ class ListShape:
         if not named:
             self._order = next(({key: key} for key in keys if reader.has(key)), {})
         self.columns = {"user": table.user, "item": self._items.column, **self._order}
+        self.id_columns = ["user"] if self._items.separator else ["user", "item"]
         self._arrays = False  # has any block shown that the column holds them?
         self._commas = False  # did we take commas for separators, with no setting that says so?
 
@@ -47,6 +49,8 @@ class ListShape:
             block, beside["rank"] = block.with_columns(rank=places), "rank"
         if "score" not in beside and scores is not None:
             block, beside["score"] = block.with_columns(score=scores), "score"
+        if block["user"].dtype == pl.String:  # or each item would repeat its user's text
+            block = block.with_columns(as_coded(block["user"]))
         return exploded(reader, block, lists, beside)
 
     def finish(self, known: Ids) -> None:

@@ -27,9 +27,7 @@ def _pairs(served: Served, matrix: sparse.csr_array) -> pl.DataFrame:
 # What a function may ask for, by the names of its parameters.
 _ARGUMENTS: dict[str, Callable[[Served, int], Any]] = {
     "lists": lambda served, k: (
-        pl.concat(served.lists.frames(served.holdout.users))
-        .filter(pl.col("rank") <= k)
-        .drop("score")
+        served.lists.named(served.holdout.users).filter(pl.col("rank") <= k).drop("score")
     ),
     "held_out": lambda served, _: _pairs(served, served.holdout.test).with_columns(
         rating=pl.lit(served.holdout.ratings).cast(pl.Float64).fill_nan(None)
@@ -78,7 +76,7 @@ def _aligned(result: Any, served: Served) -> Scores:
     if len(header.names) != 2 or not header.find("user_id"):
         raise ValueError(f"it must return `user_id` and one column of numbers, not {header}")
     at = header.find("user_id")[0]
-    users, values = map(to_series, next(table.blocks(header, [at, 1 - at])))
+    users, values = map(to_series, next(table.blocks(header, [at, 1 - at], [])))
     places = served.holdout.users.places(as_text(users))
     if (
         (places < 0).any()

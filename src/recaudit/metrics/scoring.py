@@ -9,6 +9,7 @@ import polars as pl
 
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.item_facts import Labelling
+from recaudit.datasets.overview import Overview
 from recaudit.datasets.servings import Servings
 from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
@@ -17,9 +18,8 @@ from recaudit.metrics.deep_ndcg import DEEP_NDCG
 from recaudit.metrics.item_ndcg import item_scores
 from recaudit.metrics.list_length import LIST_LENGTH
 from recaudit.metrics.registry import DEEP, DEFAULT_K
-from recaudit.reading.ids import Ids
 
-_CELLS_AT_ONCE = 1 << 21
+_CELLS_AT_ONCE = 1 << 20
 # Counts that stand beside the metrics, since they can change how a finding reads.
 COUNTS: dict[str, Compute] = {
     "held_out": lambda served, _: served.holdout.held_out.astype(float),
@@ -34,37 +34,36 @@ _SUMMED = ("held_out", "hits", "unknown_items")  # over a user's lists; the othe
 
 @dataclass(frozen=True)
 class UserScores:
-    users: Ids
+    """Of the users who have held-out items."""
+
     by_k: Mapping[int, Mapping[str, Scores]]
     # The scores of the test rows, by cut-off. Each user's mean of them is their item NDCG.
     of_items: Mapping[int, Scores] = field(default_factory=dict)
 
-    def frames(self) -> Iterator[pl.DataFrame]:
+    def frames(self, users: pl.Series) -> Iterator[pl.DataFrame]:
         """The rows of `user_metrics.parquet`."""
         for k, columns in self.by_k.items():
-            keys = self.users.names.to_frame("user_id").with_columns(k=pl.lit(k, pl.Int64))
+            keys = users.to_frame("user_id").with_columns(k=pl.lit(k, pl.Int64))
             values = pl.DataFrame(dict(columns), nan_to_null=True)
             yield keys.hstack(values.cast(dict.fromkeys((*_SUMMED, "depth"), pl.Int32)))
 
     @classmethod
     def from_frame(cls, rows: pl.DataFrame) -> Self:
+        """From those rows, without `user_id`."""
         parts = rows.partition_by("k", as_dict=True, include_key=False)
-        users = Ids(next(iter(parts.values()))["user_id"])
-        by_k = {
-            int(str(k)): {c.name: c.to_numpy() for c in part.drop("user_id")}
-            for (k,), part in parts.items()
-        }
-        return cls(users, by_k)
+        return cls(
+            {int(str(k)): {c.name: c.to_numpy() for c in part} for (k,), part in parts.items()}
+        )
 
 
 def sorted_by_data(
-    metrics: Mapping[str, Metric], holdout: Holdout, items: pl.DataFrame | None
+    metrics: Mapping[str, Metric], holdout: Holdout | Overview, items: pl.DataFrame | None
 ) -> tuple[dict[str, Metric], dict[str, str]]:
     """The metrics whose data is there, and what each of the others lacks."""
     present: dict[Need, bool] = {
-        "training rows": bool(holdout.train.nnz),
+        "training rows": holdout.has_history,
         "categories": items is not None and bool(items["categories"].list.len().sum()),
-        "ratings": holdout.ratings is not None and bool((holdout.ratings > 0).any()),
+        "ratings": holdout.any_rated,
     }
     lacking: dict[str, str] = {
         name: need for name, one in metrics.items() for need in one.needs if not present[need]
@@ -103,7 +102,7 @@ def score_users(
     columns |= {name: check for one in usable.values() for name, check in one.checks.items()}
     columns |= COUNTS | {"depth": lambda served, _: np.full(len(served), depth)}
     whole = {name for name, one in usable.items() if not one.in_blocks}
-    if servings and whole:
+    if servings is not None and whole:
         raise InputError(f"metrics: {min(whole)!r} needs one list for each user, not dated ones")
     units = servings or Servings.one_each(holdout)
     categories = Labelling.of(items, "category", lists.names)
@@ -123,7 +122,7 @@ def score_users(
             of_rows[entries] = item_scores(served, cutoff)
     if servings:
         by_k = {k: _by_user(scores, servings) for k, scores in by_k.items()}
-    return UserScores(Ids(holdout.users.names.filter(holdout.held_out > 0)), by_k, of_items)
+    return UserScores(by_k, of_items)
 
 
 def _by_user(scores: Mapping[str, Scores], servings: Servings) -> dict[str, Scores]:

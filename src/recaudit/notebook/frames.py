@@ -11,12 +11,14 @@ from pydantic import Field, PositiveInt
 from recaudit.config.problems import suggestion, validated
 from recaudit.core.roles import Role
 from recaudit.core.settings import field_names
-from recaudit.datasets.events import EventReader
+from recaudit.datasets.event_reader import EventReader
 from recaudit.datasets.holdout import Holdout
 from recaudit.datasets.interactions import last_day, prepare
 from recaudit.datasets.item_facts import read_items
+from recaudit.datasets.overview import Overview
 from recaudit.datasets.settings import InteractionsFile, ItemFile, OwnLists, UserFile
 from recaudit.datasets.top_lists import TopLists
+from recaudit.datasets.user_items import UserItems
 from recaudit.errors import InputError
 from recaudit.evidence.lists import observe_lists
 from recaudit.evidence.observations import Observations
@@ -26,7 +28,7 @@ from recaudit.evidence.setup import Setup
 from recaudit.groups import accounting
 from recaudit.groups.membership import UserSources, assign
 from recaudit.groups.settings import GroupSettings, for_column
-from recaudit.lists.cleaned import Cleaned, clean
+from recaudit.lists.cleaned import Cleaned, clean, joined_books
 from recaudit.lists.supplied import ListRows, read_lists
 from recaudit.metrics import registry
 from recaudit.metrics.base import Metric
@@ -125,16 +127,13 @@ def observe(
         if frames[name] is not None
     ]
     ways: Any = for_column(grouping.values, naming.keys.get("via") or "via")
-    events, book = prepare(EventReader(tables, ways), filters, repeats=repeats)
+    source = EventReader(tables, ways)
+    events, book = prepare(source, filters, repeats=repeats)
     holdout = Holdout.of(events, repeats)
     del events
     if not len(evaluated := np.flatnonzero(holdout.held_out)):
         raise InputError("`held_out`: no row is left once rejected ones are dropped")
-    kept = (
-        np.arange(len(book.users))
-        if book.users is holdout.users
-        else book.users.places(holdout.users.names)
-    )
+    kept, overview = book.of_stage("kept")[0].users, Overview.of([lambda: holdout])
     people = UserSources(
         naming.users(frames["users"]),
         frames["users"],
@@ -142,7 +141,7 @@ def observe(
         setup.arm_column,
         last_day(book, None),
     )
-    assigned = assign(people, book.users, kept, holdout, grouping, with_traits=settings.segments)
+    assigned = assign(people, source.users, kept, overview, grouping, with_traits=settings.segments)
     known = assigned.people.only(assigned.population)
     members = known.groupings
     items = (
@@ -164,14 +163,16 @@ def observe(
         runs[name] = [_scored(cleaned, holdout, chosen, items, ks, name)]
         entry = BUILT_IN.get(name)
         roles[name] = Role(families.get(name) or (entry.family if entry else "other"))
-        accounts.append(accounting.tally(cleaned.book, members, name))
+        accounts.append(
+            accounting.tally(joined_books([cleaned.book], [cleaned.counts]), members, name)
+        )
         del cleaned
     usable, skipped = sorted_by_data(chosen, holdout, items)
-    replicate = Replicate(1, None, holdout.only(evaluated))
+    replicate = Replicate(1, None, overview.only(evaluated))
     evidence = Runs([replicate], runs, usable, items, skipped_metrics=skipped)
     setup = replace(setup, roles=roles, has_items=items is not None, chose_k=bool(ks))
     data = accounting.completed(accounts, setup.dataset, settings.withheld_under)
-    returns = observe_returns(setup, known, holdout)
+    returns = observe_returns(setup, known, overview)
     return observe_lists(setup, known.only(evaluated), evidence, returns), data
 
 
@@ -189,7 +190,11 @@ def _scored(
     scores = score_users(holdout, lists, metrics, ks, items, depth=depth, servings=servings)
     top = TopLists(cleaned.one_each.items[:, : max(ks)], lists.names)
     top = top.only(np.flatnonzero(holdout.held_out))
-    return Run(lambda: scores, scores.of_items.__getitem__, lambda _: top, supplied=counts)
+
+    def shown(k: int) -> UserItems:
+        return UserItems.of(top.matrix(k), top.names)
+
+    return Run(lambda: [scores], scores.of_items.__getitem__, shown, supplied=counts)
 
 
 def _metrics(entries: Sequence[str | Callable[..., Any]] | None) -> dict[str, Metric]:

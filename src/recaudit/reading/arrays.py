@@ -10,6 +10,7 @@ import polars as pl
 
 from recaudit.errors import InputError
 from recaudit.reading.array_text import parse_array
+from recaudit.reading.dictionaries import is_coded
 from recaudit.reading.reader import Reader
 from recaudit.reading.records import VALUE_FIELDS, Order, values_and_scores
 from recaudit.reading.usual_names import named_like
@@ -113,7 +114,7 @@ def scored_lists(
         raise InputError(
             f"{reader.table.path}: column {name!r} holds nested arrays; give each row one array"
         )
-    if not _inner(cells).is_numeric():
+    if not (_inner(cells).is_numeric() or is_coded(_inner(cells))):
         text = pl.element().cast(pl.String).str.strip_chars()
         cells = cells.list.eval(pl.when(text != "").then(text))
         if block[column].dtype == pl.String:

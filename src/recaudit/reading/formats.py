@@ -104,12 +104,21 @@ def _ending_for(start: bytes) -> str:
     return next((end for first, end in _SIGNATURES.items() if start.startswith(first)), "")
 
 
+def is_compressed(path: Path) -> bool:
+    return _compression(path) in _OPENERS
+
+
 def open_bytes(path: Path) -> IO[bytes]:
+    ending = _compression(path)
+    return _OPENERS[ending](path) if ending in _OPENERS else path.open("rb")
+
+
+def _compression(path: Path) -> str:
     ending = path.suffix.lower()
     if ending not in _OPENERS:
         with path.open("rb") as file:
             ending = _ending_for(file.read(_START))
-    return _OPENERS[ending](path) if ending in _OPENERS else path.open("rb")
+    return ending
 
 
 def open_text(path: Path, encoding: str, newline: str | None = None) -> TextIO:

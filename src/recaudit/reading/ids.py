@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from recaudit.reading.dictionaries import is_coded
+from recaudit.reading.id_indexes import NumberIndex, TextIndex, runs, searched
+from recaudit.reading.id_indexes import Places as Places
 from recaudit.reading.values import as_text
 
-Places = NDArray[np.int32]  # -1 for an id that is absent
-_SPARSEST_TABLE = 16  # slots of a look-up table for each whole number that it serves
+_WORD = pl.UInt32
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,7 @@ class Ids:
 
     @classmethod
     def of(cls, values: pl.Series) -> Self:
-        distinct = _runs(values.drop_nulls())[0]
+        distinct = runs(values.drop_nulls())[0]
         return cls(distinct if _rises(distinct) else as_text(distinct.unique()).sort())
 
     def __len__(self) -> int:
@@ -28,33 +30,30 @@ class Ids:
 
     def places(self, values: pl.Series) -> Places:
         if values.dtype.is_integer():
-            return _look_up(values, *self._numbers)
-        wanted, lengths = _runs(values)
+            return self._numbers.places(values)
+        wanted, lengths = runs(values)
         if len(wanted) == len(self) and wanted.equals(self.names, check_names=False):
             found = np.arange(len(self), dtype=np.int32)
         elif not len(self):
             found = np.full(len(wanted), -1, np.int32)
-        elif len(wanted) * 4 < len(self) or _rises(wanted):  # a cast first hashes all the names
-            near = self.names.search_sorted(wanted).clip(upper_bound=len(self) - 1)
-            same = (self.names[near] == wanted).fill_null(False).to_numpy()
-            found = np.where(same, near.to_numpy().astype(np.int32), np.int32(-1))
+        elif len(wanted) * 1000 < len(self) or _rises(wanted):  # an index hashes all the names
+            found = searched(self.names, wanted)
         else:
-            codes = wanted.cast(self._enum, strict=False).to_physical()
-            found = codes.cast(pl.Int32).fill_null(-1).to_numpy()
+            found = self._text.places(wanted)
         return found if lengths is None else np.repeat(found, lengths)
 
     @cached_property
-    def _enum(self) -> pl.Enum:
-        return pl.Enum(self.names)
+    def _text(self) -> TextIndex:
+        return TextIndex(self.names)
 
     @cached_property
-    def _numbers(self) -> tuple[pl.Series, Places]:
-        """The names that are whole numbers as usually written, and their places."""
+    def _numbers(self) -> NumberIndex:
+        """The names that are whole numbers as usually written."""
         if self.names.dtype.is_integer():
-            return self.names, np.arange(len(self), dtype=np.int32)
+            return NumberIndex(self.names, np.arange(len(self), dtype=np.int32))
         numbers = self.names.cast(pl.Int128, strict=False)
         usual = (numbers.cast(pl.String) == self.names).fill_null(False)
-        return numbers.filter(usual), np.flatnonzero(usual.to_numpy()).astype(np.int32)
+        return NumberIndex(numbers.filter(usual), np.flatnonzero(usual.to_numpy()).astype(np.int32))
 
 
 class Coded(NamedTuple):
@@ -63,35 +62,109 @@ class Coded(NamedTuple):
 
     def spread(self, per_value: NDArray, blank: object = -1) -> NDArray:
         """From something known of each value to the same for each row."""
-        return np.append(per_value, np.array(blank, per_value.dtype))[self.codes]
+        return with_blank(per_value, blank)[self.codes]
+
+
+def with_blank(per_value: NDArray, blank: object = -1) -> NDArray:
+    """For the code -1."""
+    return np.append(per_value, np.array(blank, per_value.dtype))
 
 
 class Coder:
-    """Gathers a column's blocks as four bytes a row."""
+    """Numbers a column's ids block by block. Either `add` the blocks and `finish`; or put each
+    one's `stand_in` aside, and ask for the `values` and then its `codes`.
 
-    def __init__(self) -> None:
+    Text that is among the `known` ids takes no memory here.
+    """
+
+    def __init__(self, known: Ids | None = None) -> None:
+        is_text = known is not None and known.names.dtype == pl.String
+        self._known = known if known and is_text else Ids(pl.Series([], dtype=pl.String))
+        self._seen = np.zeros(len(self._known), bool)
         self._words = pl.Categories.random()
-        self._blocks: list[pl.Series | Places] = []
+        self._held: pl.Series | None = None  # Polars forgets categories that no series has
+        self._most_words = 0
+        self._dictionary: tuple[pl.Categories, pl.Series, NDArray] | None = None  # the latest
+        self._numbers: list[pl.Series] = []  # distinct within each
+        self._blocks: list[pl.Series] = []
 
     def add(self, column: pl.Series) -> None:
-        whole = column.dtype.is_integer()
-        self._blocks.append(column.shrink_dtype() if whole else self._coded(as_text(column)))
+        self._blocks.append(self.stand_in(column))
 
     def finish(self) -> Coded:
         blocks, self._blocks = self._blocks, []
-        if all(isinstance(block, pl.Series) for block in blocks):
-            frames = [pl.DataFrame({"id": block}) for block in blocks]
-            column = pl.concat(frames, how="vertical_relaxed")["id"]
-            values = _runs(column)[0].unique().drop_nulls()
-            return Coded(values, _look_up(column, values, np.arange(len(values), dtype=np.int32)))
-        codes = [self._coded(as_text(b)) if isinstance(b, pl.Series) else b for b in blocks]
-        return Coded(self._words.to_series(), np.concatenate(codes))
+        return Coded(self.values, np.concatenate(list(map(self.codes, blocks))))
 
-    def _coded(self, text: pl.Series) -> Places:
-        values, lengths = _runs(text)
-        self._held = values.cast(pl.Categorical(self._words))  # Polars forgets unused categories
-        codes = self._held.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return codes if lengths is None else np.repeat(codes, lengths)
+    @property
+    def at_least(self) -> int:
+        """So many different ids have been seen."""
+        return max([self._most_words, *map(len, self._numbers)])
+
+    def stand_in(self, column: pl.Series) -> pl.Series:
+        """Whole numbers stay as they are, and text becomes numbers of the type `_WORD`."""
+        if is_coded(column.dtype):
+            return self._of_dictionary(column).alias(column.name)
+        if not column.dtype.is_integer():
+            return self._of_text(as_text(column)).alias(column.name)
+        self._numbers.append(runs(column)[0].unique().drop_nulls().alias("id"))
+        if sum(map(len, self._numbers[1:])) > max(len(self._numbers[0]), 1 << 22):
+            self._numbers = [self._distinct_numbers()]
+        column = column.shrink_dtype()
+        return column.cast(pl.Int64) if column.dtype == _WORD else column
+
+    @cached_property
+    def values(self) -> pl.Series:
+        """Distinct, and in no order. They are whole numbers if all blocks were."""
+        numbers = self._distinct_numbers()
+        if self._held is None:
+            self._of_numbers = NumberIndex(numbers, np.arange(len(numbers), dtype=np.int32))
+            return numbers
+        as_words = self._of_text(as_text(numbers))
+        words, self._held, self._dictionary = self._words.to_series(), None, None
+        present = np.append(self._seen, np.ones(len(words), bool))
+        self._of_words = with_blank(present.cumsum(dtype=np.int32) - 1)
+        self._of_numbers = NumberIndex(numbers, self.codes(as_words))
+        return pl.concat([self._known.names.filter(self._seen), words], rechunk=True)
+
+    def codes(self, stand_in: pl.Series) -> Places:
+        """Each row's index into `values`."""
+        if stand_in.dtype == _WORD:
+            return self._of_words.take(stand_in.cast(pl.Int32).fill_null(-1).to_numpy())
+        return self._of_numbers.places(stand_in)
+
+    def _distinct_numbers(self) -> pl.Series:
+        if len(self._numbers) < 2:
+            return self._numbers[0] if self._numbers else pl.Series("id", [], pl.Int64)
+        frames = [one.to_frame() for one in self._numbers]
+        return pl.concat(frames, how="vertical_relaxed")["id"].unique()
+
+    def _of_text(self, text: pl.Series) -> pl.Series:
+        """A known id's place, and for the others, numbers that follow those."""
+        values, lengths = runs(text)
+        places = self._known.places(values)
+        self._seen[places[places >= 0]] = True
+        self._held = values.filter(places < 0).cast(pl.Categorical(self._words))
+        codes = self._held.to_physical()
+        if codes.count():
+            self._most_words = max(self._most_words, int(str(codes.max())) + 1)
+        if len(self._known):
+            known = pl.Series(np.maximum(places, 0), dtype=_WORD)
+            codes = known.scatter(np.flatnonzero(places < 0), codes + len(self._known))
+        return codes if lengths is None else codes.gather(np.arange(len(codes)).repeat(lengths))
+
+    def _of_dictionary(self, column: pl.Series) -> pl.Series:
+        """A dictionary may serve several blocks, and have entries that no row uses."""
+        assert isinstance(column.dtype, pl.Categorical)
+        categories, places = column.dtype.categories, column.to_physical()
+        if not self._dictionary or self._dictionary[0] != categories:
+            names = categories.to_series()
+            self._dictionary = categories, names, np.full(len(names), -1, np.int32)
+        _, names, codes = self._dictionary
+        new = np.zeros(len(names), bool)
+        new[places.drop_nulls().to_numpy()] = True
+        new &= codes < 0
+        codes[new] = self._of_text(names.filter(new)).to_numpy()
+        return pl.Series(codes.view(np.uint32)).gather(places)
 
 
 def coded(column: pl.Series) -> Coded:
@@ -100,31 +173,6 @@ def coded(column: pl.Series) -> Coded:
     return coder.finish()
 
 
-def _runs(values: pl.Series) -> tuple[pl.Series, NDArray | None]:
-    """A user's rows tend to come together, and a look-up of text is dear."""
-    sample = values.head(1000)
-    if len(sample.rle()) > 0.6 * len(sample) or values.is_empty():
-        return values, None
-    runs = values.rle().struct.unnest()
-    return runs["value"], runs["len"].to_numpy()
-
-
 def _rises(values: pl.Series) -> bool:
     plain = values.dtype == pl.String and not values.has_nulls()
-    return plain and bool((values[1:] > values[:-1]).all())
-
-
-def _look_up(column: pl.Series, numbers: pl.Series, places: Places) -> Places:
-    if numbers.is_empty() or column.null_count() == len(column):
-        return np.full(len(column), -1, np.int32)
-    ends = [int(str(end)) for one in (numbers, column) for end in (one.min(), one.max())]
-    low, high = min(ends), max(ends)
-    if high - low < _SPARSEST_TABLE * len(numbers) + 2**20 and -(2**62) < low < high < 2**62:
-        table = np.full(high - low + 2, -1, np.int32)
-        table[numbers.cast(pl.Int64).to_numpy() - low] = places
-        return table.take((column.cast(pl.Int64) - low).fill_null(high - low + 1).to_numpy())
-    values, lengths = _runs(column)
-    pairs = pl.DataFrame({"id": numbers.cast(pl.Int128), "place": places})
-    found = values.cast(pl.Int128).to_frame("id").join(pairs, "id", "left", maintain_order="left")
-    result = found["place"].fill_null(-1).to_numpy()
-    return result if lengths is None else np.repeat(result, lengths)
+    return plain and all(bool((one[1:] > one[:-1]).all()) for one in (values.head(100), values))

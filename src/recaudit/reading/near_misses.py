@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from recaudit.reading.ids import Coded, Coder, Ids, Places
+from recaudit.reading.ids import Coder, Ids, Places
+from recaudit.reading.limits import refuse_ids
 from recaudit.reading.reader import Reader
 from recaudit.reading.values import as_text, is_flat
 
@@ -22,6 +23,15 @@ def _look_alike(names: pl.Series) -> pl.Series:
 
 def add_ids(coder: Coder, reader: Reader, block: pl.DataFrame, column: str, name: str) -> None:
     coder.add(exact_ids(reader, block, column, name))
+    refuse_ids(reader.table.path, name, coder.at_least)
+
+
+def stand_ins(
+    coder: Coder, reader: Reader, block: pl.DataFrame, column: str, name: str
+) -> pl.Series:
+    found = coder.stand_in(exact_ids(reader, block, column, name))
+    refuse_ids(reader.table.path, name, coder.at_least)
+    return found
 
 
 def exact_ids(reader: Reader, block: pl.DataFrame, column: str, name: str) -> pl.Series:
@@ -38,19 +48,29 @@ def exact_ids(reader: Reader, block: pl.DataFrame, column: str, name: str) -> pl
     return values
 
 
-def own_ids(column: Coded, rule: str | None) -> tuple[Ids, Places, pl.Series]:
+def _may_match(names: pl.Series, others: pl.Series) -> pl.Series:
+    """Could each of `names` be another spelling of one of `others`? Most ids are plain, and keys
+    for millions of them would be dear."""
+    odd = others.filter(~others.str.contains(_PLAIN))
+    return ~names.str.contains(_PLAIN) | names.is_in(_look_alike(odd).implode())
+
+
+def own_ids(values: pl.Series, rule: str | None) -> tuple[Ids, Places, pl.Series]:
     """A table's ids, each value's place among them, and the ids that only look alike."""
-    if column.values.dtype.is_integer():
-        ids = Ids(as_text(column.values).sort())
-        return ids, ids.places(column.values), ids.names.clear()
-    names, alike = column.values, column.values.clear()
-    if rule != "exact" and not names.str.contains(_PLAIN).all():
-        key = (_look_alike if rule == "loose" else _same_text)(names)
+    if values.dtype.is_integer():
+        text = as_text(values)
+        by_text = text.arg_sort()
+        return Ids(text[by_text]), by_text.arg_sort().cast(pl.Int32).to_numpy(), text.clear()
+    names, alike = values, values.clear()
+    if rule != "exact" and len(at := _may_match(names, names).arg_true()):
+        doubtful = names[at]
+        key = (_look_alike if rule == "loose" else _same_text)(doubtful)
         if key.n_unique() < len(key):
-            spellings = pl.DataFrame({"name": names, "key": key})
+            spellings = pl.DataFrame({"name": doubtful, "key": key})
             usual = pl.col("name").sort_by(pl.col("name") != pl.col("key"), "name").first()
-            names = spellings.select(usual.over("key")).to_series()
-        distinct = names.unique()
+            doubtful = spellings.select(usual.over("key")).to_series()
+            names = names.clone().scatter(at, doubtful)
+        distinct = doubtful.unique()
         alike = distinct.filter(_look_alike(distinct).is_duplicated()).sort()
     order = names.arg_sort().to_numpy()
     ranked = names[order]
@@ -66,11 +86,9 @@ def match(values: pl.Series, known: Ids, reader: Reader, name: str) -> tuple[Pla
     for key in () if rule == "exact" else (_same_text, _look_alike):
         strays = np.flatnonzero(places < 0)
         text = as_text(values[strays])
-        if not len(strays) or all(one.str.contains(_PLAIN).all() for one in (text, known.names)):
+        if not len(strays) or not len(at := _may_match(known.names, text).arg_true()):
             break
-        theirs = pl.DataFrame({"key": key(known.names), "known": known.names}).with_row_index(
-            "place"
-        )
+        theirs = pl.DataFrame({"key": key(known.names[at]), "known": known.names[at], "place": at})
         pairs = pl.DataFrame({"key": key(text), "at": strays, "text": text}).join(theirs, "key")
         if pairs.is_empty():
             continue

@@ -1,11 +1,9 @@
 """The one table reader, for files, folders of parts and frames."""
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +13,10 @@ from recaudit.errors import InputError
 from recaudit.reading import typed
 from recaudit.reading.delimited import Delimited
 from recaudit.reading.dialects import MOST_COLUMNS, Header, best_header, text_headers
+from recaudit.reading.dictionaries import is_coded
 from recaudit.reading.formats import explained, kind_of
+from recaudit.reading.limits import refuse_rows
+from recaudit.reading.lines import Lines, Start
 from recaudit.reading.parts import DataFile, data_files
 from recaudit.reading.series import finite, to_series
 from recaudit.reading.settings import TableFile, column_key
@@ -26,6 +27,7 @@ class _Part(NamedTuple):
     kind: str  # `frame`, or that of its file
     header: Header  # its own columns, and then those of `constants`
     constants: dict[str, str | None]
+    rows: int | None  # if the file says
 
     def stores(self, name: str) -> bool:
         found = self.header.find(name)
@@ -51,7 +53,7 @@ class Reader:
         self.skipped: Counter[str] = Counter()
         self.unreadable: set[str] = set()  # of the optional columns
         self._faults: dict[str, tuple[str, int]] = {}
-        self._starts: list[tuple[int, _Part]] = []
+        self.lines = Lines()
         files = data_files(table.path) if frame is None else [DataFile(table.path, {})]
         files = [file for file in files if only is None or file.path in only]
         if not files:
@@ -61,6 +63,7 @@ class Reader:
         if not self._parts:
             raise InputError(f"{table.path} is empty")
         self.header = self._joined_header()
+        refuse_rows(table.path, sum(part.rows or 0 for part in self._parts))
 
     def has(self, name: str) -> bool:
         return bool(self.header.find(name))
@@ -72,21 +75,25 @@ class Reader:
         if absent := [name for name in names if not self.has(name)]:
             raise InputError(self._lacking(str(place), absent, self.header))
 
-    def blocks(self, columns: Mapping[str, str], optional: bool = False) -> Iterator[pl.DataFrame]:
+    def blocks(
+        self, columns: Mapping[str, str], optional: bool = False, ids: Collection[str] = ()
+    ) -> Iterator[pl.DataFrame]:
         """`columns` maps our names to the table's. Each row gets its `line`.
 
         Text is trimmed, and durations are seconds. With `optional`, a column after the first that
         has no reading is noted and left blank. A column that a part lacks is blank there, but every
-        part needs the `user` and the `item`.
+        part needs the `user` and the `item`. Those in `ids` may stay a dictionary, for a `Coder`.
         """
         self.require(columns.values())
         last = rows = 0
         for part in self._parts:
-            self._starts.append((offset := last, part))
+            offset, unit = last, "line" if part.kind == "text" else "row"
+            self.lines.starts.append(Start(offset, part.file.path, unit))
             with explained(part.file.path, self.table.encoding):
-                for block in self._read(part, columns, optional):
+                for block in self._read(part, columns, optional, ids):
                     block = block.with_columns(pl.col("line") + offset)
                     last = block["line"][-1] + 1 if block.height else last
+                    refuse_rows(self.table.path, last)
                     block = self._tidy(block, part, columns)
                     rows += block.height
                     if block.height:
@@ -97,22 +104,19 @@ class Reader:
             raise InputError(f"{self.table.path} is empty: it has no rows of data{because}")
 
     def file_of(self, line: int) -> Path:
-        return self._part_of(line)[1].file.path
-
-    def _part_of(self, line: int) -> tuple[int, _Part]:
-        return self._starts[bisect_right(self._starts, line, key=itemgetter(0)) - 1]
+        return self.lines.start_of(line).path
 
     def place(self, *lines: int) -> str:
-        """The file and its lines, to start a message with."""
-        by_file: dict[str, list[str]] = {}
-        for line in lines:
-            start, part = self._part_of(line)
-            unit = "line" if part.kind == "text" else "row"
-            by_file.setdefault(f"{part.file.path}, {unit}", []).append(str(line - start))
-        return " and ".join(
-            f"{file}{'s' * (len(numbers) > 1)} {' and '.join(numbers)}"
-            for file, numbers in by_file.items()
-        )
+        return self.lines.place(*lines)
+
+    def count_rows(self, column: str) -> int:
+        """As the files say, or else by reading that column."""
+        stated = [
+            part.rows for part in self._parts if part.rows is not None and not part.file.table
+        ]
+        if len(stated) == len(self._parts):
+            return sum(stated)
+        return sum(block.height for block in self.blocks({"id": column}))
 
     def refuse(self, block: pl.DataFrame, bad: pl.Series, column: str, why: str) -> None:
         """Note the first row of `block` that is `bad`, with its value."""
@@ -146,10 +150,13 @@ class Reader:
             if self._frame is None and not file.path.stat().st_size:
                 return None
             kind = kind_of(file.path) if self._frame is None else "frame"
+            headers: Iterable[Header]
             if kind == "text":
-                header = best_header(text_headers(file.path, self.table), self._wanted)
+                headers, rows = text_headers(file.path, self.table), None
             else:
-                header = best_header(self._typed(file.path, kind).headers(), self._wanted)
+                opened = self._typed(file.path, kind)
+                headers, rows = opened.headers(), opened.rows
+            header = best_header(headers, self._wanted)
         if header is None:
             return None
         if file.table:
@@ -157,7 +164,7 @@ class Reader:
         constants = {key: value for key, value in file.constants.items() if not header.find(key)}
         header = replace(header, names=[*header.names, *constants])
         self._refuse_width(header)
-        return _Part(file, kind, header, constants)
+        return _Part(file, kind, header, constants, rows)
 
     def _typed(self, path: Path, kind: str) -> typed.TypedTable:
         if not self._opened or self._opened[0] != path:
@@ -184,7 +191,7 @@ class Reader:
             )
 
     def _read(
-        self, part: _Part, columns: Mapping[str, str], optional: bool
+        self, part: _Part, columns: Mapping[str, str], optional: bool, ids: Collection[str]
     ) -> Iterator[pl.DataFrame]:
         self._check_columns(part, columns)
         path, own = part.file.path, len(part.header.names) - len(part.constants)
@@ -210,7 +217,9 @@ class Reader:
             return
         line = header.line + (self._frame is None)  # a frame's rows count from 0
         kept = part.file.table.kept_rows(path) if part.file.table else None
-        for raw in self._typed(path, part.kind).blocks(header, list(stored.values())):
+        places = list(stored.values())
+        of_ids = [at for ours, at in stored.items() if ours in ids and places.count(at) == 1]
+        for raw in self._typed(path, part.kind).blocks(header, places, of_ids):
             converted = []
             for ours, column in zip(stored, raw, strict=True):
                 try:
@@ -254,7 +263,8 @@ class Reader:
 
     def _tidy(self, block: pl.DataFrame, part: _Part, columns: Mapping[str, str]) -> pl.DataFrame:
         text = pl.selectors.string().str.strip_chars()
-        block = block.with_columns(pl.selectors.categorical().cast(pl.String))
+        labels = block.select(pl.selectors.categorical())
+        block = block.with_columns(one.cast(pl.String) for one in labels if not is_coded(one.dtype))
         seconds = pl.selectors.duration().dt.total_seconds(fractional=True)
         block = block.with_columns(text, seconds, pl.selectors.float().fill_nan(None))
         block = block.with_columns(

@@ -40,8 +40,11 @@ def refuse_misread(reader: Reader, block: pl.DataFrame, column: str, found: pl.S
 
 def in_seconds(times: NDArray[np.float64]) -> NDArray[np.float64]:
     """Counts since 1970 in any unit as seconds. Other numbers stay as they are."""
-    largest = np.fmax.reduce(times, initial=0)
-    return times / next((size for size in _UNITS.values() if largest < _LATEST * size), 1.0)
+    return times / units_in_a_second(np.fmax.reduce(times, initial=0))
+
+
+def units_in_a_second(latest: float) -> float:
+    return next((size for size in _UNITS.values() if latest < _LATEST * size), 1.0)
 
 
 def are_real(seconds: NDArray) -> bool:

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from operator import indexOf
 from pathlib import Path
@@ -13,18 +14,22 @@ import polars as pl
 
 from recaudit.errors import InputError
 from recaudit.reading.dialects import TITLE_LINES, Header
+from recaudit.reading.dictionaries import DictionaryColumn, elements
 from recaudit.reading.formats import open_bytes, open_text
 from recaudit.reading.series import interval_seconds
 
 _BLOCK_ROWS = 1 << 20  # and as many elements of arrays
 _BLOCK_BYTES = 1 << 27
+_WORTH_A_DICTIONARY = 1 << 16  # values in a row group
 _JSON_KEY = r'"[^"]*"\s*:'
 Block = Sequence[Any]  # columns of Arrow, Polars or pandas, or lists
 
 
 class TypedTable(NamedTuple):
     headers: Callable[[], list[Header]]  # the lines that could be the header
-    blocks: Callable[[Header, list[int]], Iterator[Block]]
+    # Of the columns at these places. Those in the second list hold ids.
+    blocks: Callable[[Header, list[int], list[int]], Iterator[Block]]
+    rows: int | None = None
 
 
 def of_file(path: Path, kind: str, encoding: str) -> TypedTable:
@@ -53,22 +58,30 @@ def of_frame(frame: Any, name: str) -> TypedTable:
         except Exception as error:  # Polars raises many kinds
             raise InputError(f"{name} must be a frame, not a {type(frame).__name__}") from error
     header = Header([label for label, _ in found])
-    return TypedTable(lambda: [header], lambda _, places: iter([[found[at][1] for at in places]]))
+    return _in_one_block(header, [column for _, column in found])
+
+
+def _in_one_block(header: Header, columns: Sequence[Any]) -> TypedTable:
+    return TypedTable(
+        lambda: [header], lambda _, places, __: iter([[columns[at] for at in places]])
+    )
 
 
 def _parquet(source: Any) -> TypedTable:
     import pyarrow.parquet as pq
 
-    file = pq.ParquetFile(
+    opened = partial(
+        pq.ParquetFile,
         source,
         arrow_extensions_enabled=True,
         coerce_int96_timestamp_unit="us",  # nanoseconds overflow outside the years 1678 to 2261
         pre_buffer=False,  # or all that has been read stays in memory
         buffer_size=1 << 20,
     )
+    file = opened()
     own = file.schema_arrow.names
 
-    def blocks(header: Header, places: list[int]) -> Iterator[Block]:
+    def blocks(header: Header, places: list[int], ids: list[int]) -> Iterator[Block]:
         names = [own[at] for at in places]
         leaves = {
             at: name
@@ -83,10 +96,38 @@ def _parquet(source: Any) -> TypedTable:
             elif file.schema[at].converted_type == "INTERVAL" and file.schema[at].path == name:
                 mends[name] = _from_intervals
         size = _rows_at_once(file.metadata, leaves)
-        for batch in file.iter_batches(size, columns=names, use_threads=False):
+        batches = file.iter_batches(size, columns=names, use_threads=False)
+        of_ids = {at: name for at, name in leaves.items() if name in (own[one] for one in ids)}
+        if repeated := _repeated_text(opened, file, of_ids, size):
+            coded = opened(metadata=file.metadata, read_dictionary=list(repeated))
+            mends |= {name: DictionaryColumn() for name in repeated.values()}
+            batches = chain.from_iterable(  # each row group has its own dictionary
+                coded.iter_batches(size, [group], names, use_threads=False)
+                for group in range(file.num_row_groups)
+            )
+        for batch in batches:
             yield [mends[name](batch[name]) if name in mends else batch[name] for name in names]
 
-    return TypedTable(lambda: [Header(own)], blocks)
+    return TypedTable(lambda: [Header(own)], blocks, file.metadata.num_rows)
+
+
+def _repeated_text(
+    opened: Callable[..., Any], file: Any, leaves: dict[int, str], size: int
+) -> dict[int, str]:
+    """Those of these columns whose text, or lists of text, a dictionary makes much shorter."""
+    import pyarrow as pa
+
+    found = {}
+    for at, name in leaves.items() if file.num_row_groups else ():
+        leaf, values = file.schema[at], file.metadata.row_group(0).column(at).num_values
+        if leaf.logical_type.type == "STRING" and values >= _WORTH_A_DICTIONARY:
+            coded = opened(metadata=file.metadata, read_dictionary=[at])
+            first = next(coded.iter_batches(size, [0], [name], use_threads=False))[name]
+            ids = elements(first)
+            usual = ids is first or type(first) in (pa.ListArray, pa.LargeListArray)
+            if usual and pa.types.is_dictionary(ids.type) and len(ids.dictionary) < len(ids) / 2:
+                found[at] = name
+    return found
 
 
 def _in_utc(column: Any) -> Any:
@@ -124,9 +165,7 @@ def _arrow(source: Any) -> TypedTable:
 
 
 def _of_arrow(table: Any) -> TypedTable:
-    return TypedTable(
-        lambda: [Header(table.column_names)], lambda _, places: iter([[table[at] for at in places]])
-    )
+    return _in_one_block(Header(table.column_names), table.columns)
 
 
 def _workbook(source: io.BytesIO) -> TypedTable:
@@ -151,7 +190,7 @@ def _workbook(source: io.BytesIO) -> TypedTable:
         top = enumerate(rows[:TITLE_LINES], start=1)
         return [Header([str(cell) for cell in row], line=line) for line, row in top]
 
-    def blocks(header: Header, places: list[int]) -> Iterator[Block]:
+    def blocks(header: Header, places: list[int], _: list[int]) -> Iterator[Block]:
         body = rows[header.line :]
         yield [[None if row[at] == "" else row[at] for row in body] for at in places]
 
@@ -189,7 +228,7 @@ def _json(path: Path, encoding: str) -> TypedTable:
             names |= dict.fromkeys(key for record in records(firsts) for key in record)
         return [Header(list(names))] if names else []
 
-    def blocks(header: Header, places: list[int]) -> Iterator[Block]:
+    def blocks(header: Header, places: list[int], _: list[int]) -> Iterator[Block]:
         for found in map(records, texts()):
             yield [[record.get(header.names[at]) for record in found] for at in places]
 

@@ -10,7 +10,7 @@ A file where a job would write is one of three kinds:
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -196,6 +196,30 @@ class Ownership:
         for path, receipt in self._receipts.items():
             if receipt.is_claim and not any(map(files_in, receipt.outputs)):
                 path.unlink(missing_ok=True)
+
+    def sweep_shards(
+        self, home: Path, current: Sequence[str], needed: Collection[str], inputs: Collection[Path]
+    ) -> None:
+        """Remove what was written in `home` under another number of shards than the `current`
+        ones, unless it is `needed` or among the user's `inputs`. A trained run stays."""
+        if not (shards := list(home.glob("shard-*/"))) and current == [""]:
+            return
+        for folder in (home, *shards):
+            self._read(folder)
+        unused = [shard for shard in shards if f"/{shard.name}" not in current]
+        files = [file for shard in unused for file in files_in(str(shard))]
+        for file in filter(Path.is_file, home.glob("*")):
+            trained = any(one.lasting for one in self._receipts_for(str(file)))
+            if f"{home}{current[0]}/{file.name}" in needed and not trained:
+                files.append(str(file))
+        files = [one for one in files if one not in needed and Path(one).resolve() not in inputs]
+        self.remove(list(filter(self._receipts_for, files)))
+        for shard in unused:
+            for receipt in list(shard.rglob(f".*{receipts.SUFFIX}")):
+                receipt.unlink()
+            for inner, _, _ in os.walk(shard, topdown=False):
+                with suppress(OSError):
+                    Path(inner).rmdir()
 
     def _write_claims(self) -> None:
         """A study of format 1 is recognised only until its first receipt is written."""

@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from recaudit.models.registry import Entry
+from recaudit.plan.sharding import Sharding
 
 _ROOM_TO_SPARE = 1.15
+_MINUTES_PER_MILLION = 0.03  # of events and listed items
 
 Amount = Callable[..., int]
 
@@ -19,6 +21,24 @@ def needs(
         "mem_mb": _doubling(lambda _, input: mem_mb + mem_per_mb * _megabytes(input)),
         "runtime": _doubling(lambda _, input: minutes + minutes_per_mb * _megabytes(input)),
     }
+
+
+def needs_by_load(shards: Sharding, mem_mb: int = 1000, **bytes_each: int) -> dict[str, Amount]:
+    """The same with so many bytes for each `user`, `event` or other field of the job's `Load`.
+    The size of a compressed file says too little of those."""
+
+    def load(wildcards: Any) -> Any:
+        return shards.load(wildcards.dataset, of_a_shard=bool(wildcards.get("shard")))
+
+    def memory(wildcards: Any, _: Any) -> float:
+        counts = load(wildcards)._asdict()
+        return mem_mb + sum(size * counts[name] for name, size in bytes_each.items()) / 1e6
+
+    def minutes(wildcards: Any, _: Any) -> float:
+        own = load(wildcards)
+        return 10 + _MINUTES_PER_MILLION * (own.event + own.listed + 10 * own.score) / 1e6
+
+    return {"mem_mb": _doubling(memory), "runtime": _doubling(minutes)}
 
 
 def training_needs(

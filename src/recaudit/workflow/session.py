@@ -15,6 +15,7 @@ from recaudit.config.study import Study
 from recaudit.core.fingerprint import STATE
 from recaudit.errors import InputError
 from recaudit.plan.compiler import Plan, compile_plan
+from recaudit.plan.sharding import Sharding
 from recaudit.plan.sources import check_files, users_files
 from recaudit.reading.parts import parts_of
 from recaudit.workflow import replaced, staleness, verdicts
@@ -41,7 +42,7 @@ class Terminal:
 TERMINAL = Terminal()
 
 
-def open_plan(workflow: Any, config: dict[str, Any], root: Path) -> tuple[Plan, Site]:
+def open_plan(workflow: Any, config: dict[str, Any], root: Path) -> tuple[Plan, Sharding, Site]:
     """Compile the config, which this fills with the defaults."""
     engine = Engine(workflow)
     sys.path.append(str(Path.cwd()))  # users' own models
@@ -56,16 +57,16 @@ def open_plan(workflow: Any, config: dict[str, Any], root: Path) -> tuple[Plan, 
         if engine.is_main_process and not engine.is_dry_run:
             verdicts.withdraw_all()
         raise
-    site = Site(engine, plan.study.device)
+    site, shards = Site(engine, plan.study.device), Sharding(plan)
     share_overrides(engine)
     engine.take_paths_literally()
     engine.protect_lasting_outputs()
     if engine.is_main_process:
-        session = Session(plan, site, root)
+        session = Session(shards, site, root)
         engine.report_to(session)
         engine.at_exit_of_a_run(session.withdraw_unless_ended)
         engine.adapt_report()
-    return plan, site
+    return plan, shards, site
 
 
 def launcher(site: Site) -> Launcher:
@@ -75,8 +76,9 @@ def launcher(site: Site) -> Launcher:
 class Session:
     """Follows a run in Snakemake's main process."""
 
-    def __init__(self, plan: Plan, site: Site, root: Path) -> None:
-        self.plan = plan
+    def __init__(self, shards: Sharding, site: Site, root: Path) -> None:
+        self.plan = shards.plan
+        self.shards = shards
         self.site = site
         self.engine = site.engine
         self.root = root
@@ -95,6 +97,7 @@ class Session:
     def before_graph(self) -> None:
         with _refusal("The config cannot be used.\n"):
             check_files(self.plan)
+            self.shards.check()
             check_inputs(users_files(self.plan), self.input_parts, self.engine.is_own_output)
             self._settle_in()
 
@@ -142,6 +145,9 @@ class Session:
             staleness.outdate(job, self.files)
         inputs = {part.resolve() for parts in self.input_parts.values() for part in parts}
         self.files.sweep(self.engine.has_rule_for, inputs)
+        needed = {path for job in self.engine.jobs for path in job.outputs}
+        for home in self.shards.homes:
+            self.files.sweep_shards(home, self.shards.folders, needed, inputs)
 
     def _conclude(self, raised: bool, moved_before: replaced.Listing) -> Ending:
         unfinished = self.engine.unfinished_jobs()

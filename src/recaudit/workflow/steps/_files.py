@@ -1,4 +1,4 @@
-"""Reading and writing the files that several steps share."""
+"""Reading and writing plain tables, text and arrays."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,16 +8,7 @@ from typing import Any
 import polars as pl
 
 from recaudit.core.files import atomic
-from recaudit.datasets.events import Events
-from recaudit.datasets.holdout import PER_ENTRY, Holdout, pairs
-from recaudit.datasets.servings import Servings
-from recaudit.datasets.top_lists import TopLists
 from recaudit.errors import InputError
-from recaudit.reading.ids import Coder, Ids
-from recaudit.reading.near_misses import own_ids
-from recaudit.reading.values import PARTS
-
-_OF_HOLDOUT = ("popularity", "passed_over", *PER_ENTRY)
 
 
 def scan(path: Path) -> pl.LazyFrame:
@@ -82,68 +73,25 @@ def write_folder(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
             scratch.write_bytes(content)
 
 
-def read_events(path: Path) -> Events:
-    """Prepared interactions, or a split."""
-    coders, rest = {"user": Coder(), "item": Coder()}, []
-    rows = scan(path).with_columns(pl.col("^part$").cast(PARTS))
-    for batch in rows.collect_batches(chunk_size=1 << 20):
-        rest.append(batch.drop("user_id", "item_id"))
-        for name, coder in coders.items():
-            coder.add(batch[f"{name}_id"])
-    ids: list[Ids] = []
-    places = {}
-    for name, coder in coders.items():
-        column = coder.finish()
-        found, of_values, _ = own_ids(column, "exact")
-        ids, places[name] = [*ids, found], column.spread(of_values)
-    return Events(ids[0], ids[1], pl.DataFrame(places).hstack(pl.concat(rest, rechunk=True)))
-
-
-def write_holdout(path: Path, holdout: Holdout) -> None:
-    """As one row of arrays, which later steps read instead of decoding ids again."""
-    arrays: dict[str, Any] = {"users": holdout.users.names, "items": holdout.items.names}
-    arrays |= {name: getattr(holdout, name) for name in _OF_HOLDOUT}
-    arrays |= {"in_order": [holdout.in_order]}
-    for part in PARTS.categories:
-        matrix = getattr(holdout, part)
-        arrays |= {f"{part} starts": matrix.indptr, part: matrix.indices}
-    _write_arrays(path, arrays)
-
-
-def read_holdout(path: Path, repeats: bool = False) -> Holdout:
-    arrays = _read_arrays(path)
-    users, items = Ids(arrays.pop("users")), Ids(arrays.pop("items"))
-    numbers: dict[str, Any] = {name: one.to_numpy() for name, one in arrays.items()}
-    train, valid, test = (
-        pairs(numbers[f"{part} starts"], numbers[part], len(items)) for part in PARTS.categories
+def as_row(arrays: Mapping[str, Any]) -> pl.DataFrame:
+    """Arrays of any lengths, and frames, as one row of lists."""
+    return pl.DataFrame(
+        (one.to_struct(name) if isinstance(one, pl.DataFrame) else pl.Series(name, one)).implode()
+        for name, one in arrays.items()
+        if one is not None
     )
-    facts = {name: numbers[name] for name in _OF_HOLDOUT if name in numbers}
-    in_order = arrays["in_order"][0]
-    return Holdout(users, items, train, valid, test, **facts, in_order=in_order, repeats=repeats)
 
 
-def write_servings(path: Path, lists: TopLists, servings: Servings) -> None:
-    _write_arrays(path, {"items": lists.items.ravel(), "names": lists.names, **vars(servings)})
+def from_row(row: pl.DataFrame) -> dict[str, Any]:
+    arrays = {column.name: column[0] for column in row}
+    return {n: one.struct.unnest() if one.dtype == pl.Struct else one for n, one in arrays.items()}
 
 
-def read_servings(path: Path) -> tuple[TopLists, Servings]:
-    arrays = _read_arrays(path)
-    items, names = arrays.pop("items").to_numpy(), arrays.pop("names")
-    servings = Servings(**{name: one.to_numpy() for name, one in arrays.items()})
-    return TopLists(items.reshape(len(servings), -1), names), servings
-
-
-def _write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    row = [pl.Series(name, one).implode() for name, one in arrays.items() if one is not None]
+def write_arrays(path: Path, arrays: Mapping[str, Any], *, packed: bool = False) -> None:
     with atomic(path) as scratch:
-        pl.DataFrame(row).write_ipc(scratch)
+        as_row(arrays).write_ipc(scratch, compression="zstd" if packed else "uncompressed")
 
 
-def _read_arrays(path: Path) -> dict[str, pl.Series]:
-    return {column.name: column[0] for column in pl.scan_ipc(path, glob=False).collect()}
-
-
-def read_top_lists(
-    path: Path, holdout: Holdout, depth: int | None = None, scores: bool = False
-) -> TopLists:
-    return TopLists.from_rows(scan(path), holdout.users, holdout.items, depth, scores)
+def read_arrays(path: Path, *names: str) -> dict[str, Any]:
+    """By default, all."""
+    return from_row(pl.scan_ipc(path, glob=False).select(names or pl.all()).collect())

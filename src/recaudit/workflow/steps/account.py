@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+from recaudit.core.record import read_record
 from recaudit.datasets.ledger import Ledger
 from recaudit.groups import accounting as accounts
 from recaudit.groups.people import People
-from recaudit.workflow.steps._files import read, read_holdout, read_if_given, write
+from recaudit.lists.cleaned import joined_books
+from recaudit.workflow.steps._files import read, read_if_given, write
+from recaudit.workflow.steps._splits import holdout_readers, in_runs_of, read_censuses
 
 
 def run(
@@ -14,19 +17,29 @@ def run(
     fixed: bool,
     withheld_under: int | None,
     imported: list[str],
+    shards: int,
     intake: Path,
     people: Path,
     coded: list[Path],
+    censuses: list[Path],
     item_table: list[Path],
     ledgers: list[Path],
+    records: list[Path],
     accounting: Path,
 ) -> None:
-    """`coded` are the first seed's holdouts, and `ledgers` those of the `imported` runs."""
-    holdouts = [read_holdout(split) for split in coded]
-    users = holdouts[0].users
-    members = People.read(people).groupings
-    book = accounts.evaluation_ledger(holdouts, read_if_given(item_table), fixed=fixed)
+    """`coded` are the first seed's splits, and `ledgers` and `records` those of the `imported`
+    runs."""
+    folds = map(holdout_readers, in_runs_of(shards, coded), in_runs_of(shards, censuses))
+    members, items = People.read(people).groupings, read_if_given(item_table)
+    book = Ledger.joined(
+        accounts.evaluation_ledger([holdout() for holdout in shard], items, fixed=fixed)
+        for shard in zip(*folds, strict=True)
+    )
     parts = [read(intake), accounts.tally(book, members)]
-    for model, path in zip(imported, ledgers, strict=True):
-        parts.append(accounts.tally(Ledger.from_frame(read(path), users), members, model))
+    sizes = [one.users for one in read_censuses(censuses[:shards])]
+    runs = zip(imported, in_runs_of(shards, ledgers), in_runs_of(shards, records), strict=True)
+    for model, own_ledgers, own_records in runs:
+        books = map(Ledger.from_frame, map(read, own_ledgers), sizes)
+        book = joined_books(books, [read_record(path).lists or {} for path in own_records])
+        parts.append(accounts.tally(book, members, model))
     write(accounting, accounts.completed(parts, dataset, withheld_under))

@@ -1,6 +1,6 @@
 """Audit all runs of one dataset."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -10,8 +10,10 @@ import polars as pl
 
 from recaudit.analyses.monitoring import monitored_lists
 from recaudit.api import analyse
-from recaudit.core.record import Record, read_record
+from recaudit.core.record import Record
 from recaudit.core.table_names import DATA, TRAINING
+from recaudit.datasets.overview import Overview
+from recaudit.datasets.user_items import UserItems
 from recaudit.evidence import inputs
 from recaudit.evidence.lists import observe_lists
 from recaudit.evidence.returns import observe_returns
@@ -21,9 +23,12 @@ from recaudit.evidence.shelf import FolderShelf
 from recaudit.groups.people import People
 from recaudit.metrics import registry
 from recaudit.metrics.scoring import UserScores, sorted_by_data
+from recaudit.reading.ids import Ids
 from recaudit.workflow.receipts import content
-from recaudit.workflow.steps._files import read, read_holdout, read_if_given, read_top_lists, scan
+from recaudit.workflow.steps._files import read, read_if_given, scan
 from recaudit.workflow.steps._results import write_results
+from recaudit.workflow.steps._runs import joined_record, read_shown
+from recaudit.workflow.steps._splits import holdout_readers, in_runs_of
 
 
 def run(
@@ -32,11 +37,13 @@ def run(
     replicates: list[tuple[int, int | None]],
     entries: list[str],
     sources: list[inputs.Counted],
+    shards: int,
     people: Path,
     accounting: Path,
     item_table: list[Path],
     coded: list[Path],
-    recommendations: list[Path],
+    censuses: list[Path],
+    shown: list[Path],
     metrics: list[Path],
     item_scores: list[Path],
     curves: list[Path],
@@ -45,24 +52,29 @@ def run(
     results: Path,
     periods: Path | None = None,
 ) -> None:
-    """The runs' files come by system and then by replicate, and `supplied` as the setup's
+    """The runs' files come by system, replicate and shard, and `supplied` as the setup's
     tables."""
-    holdouts = [read_holdout(path, setup.repeats) for path in coded]
-    evaluated = np.flatnonzero(np.any([one.held_out for one in holdouts], axis=0))
+    by_shard = partial(in_runs_of, shards)
+    holdouts = [
+        Overview.of(holdout_readers(own, counts, setup.repeats))
+        for own, counts in zip(by_shard(coded), by_shard(censuses), strict=True)
+    ]
+    evaluated = np.flatnonzero(np.any([one.held_out for one in holdouts], axis=0)).astype(np.int32)
     population = People.read(people)
     returns = observe_returns(setup, population, holdouts[0])
     holdouts = [one.only(evaluated) for one in holdouts]
     runs: dict[str, list[Run]] = {name: [] for name in setup.roles}
     recorded: dict[str, list[Record]] = {name: [] for name in setup.roles}
-    files = zip(recommendations, metrics, item_scores, map(read_record, records), strict=True)
-    for (name, holdout), (lists, scores, by_item, record) in zip(
+    files = zip(*map(by_shard, (shown, metrics, item_scores, records)), strict=True)
+    for (name, holdout), (lists, scores, by_item, own_records) in zip(
         product(runs, holdouts), files, strict=True
     ):
+        record = joined_record(own_records)
         runs[name].append(
             Run(
                 partial(_scores, scores),
                 partial(_item_scores, by_item),
-                partial(read_top_lists, lists, holdout),
+                partial(_shown, lists, holdout.items, evaluated),
                 record.health,
                 record.strength,
                 record.lists,
@@ -77,7 +89,7 @@ def run(
     ]
     evidence = Runs(splits, runs, usable, items, record.evaluation["negatives"], skipped)
     print(f"{setup.dataset}: auditing {len(runs)} models on {len(evaluated):,} users", flush=True)
-    given = {DATA: read(accounting), TRAINING: _epochs(recorded, curves)}
+    given = {DATA: read(accounting), TRAINING: _epochs(recorded, curves[::shards])}
     given |= dict(zip(setup.supplied_tables, map(read, supplied), strict=True))
     observations = observe_lists(setup, population.only(evaluated), evidence, returns)
     if periods:
@@ -86,12 +98,17 @@ def run(
     write_results(results, analyse(observations, given, described, recorded))
 
 
-def _scores(path: Path) -> UserScores:
-    return UserScores.from_frame(read(path))
+def _scores(shards: Sequence[Path]) -> Iterator[UserScores]:
+    return (UserScores.from_frame(scan(path).drop("user_id").collect()) for path in shards)
 
 
-def _item_scores(path: Path, cutoff: int) -> np.ndarray:
-    return scan(path).select(str(cutoff)).collect().to_series().to_numpy()
+def _item_scores(shards: Sequence[Path], cutoff: int) -> np.ndarray:
+    parts = [scan(path).select(str(cutoff)).collect().to_series().to_numpy() for path in shards]
+    return np.concatenate(parts)
+
+
+def _shown(shards: Sequence[Path], items: Ids, evaluated: np.ndarray, k: int) -> UserItems:
+    return read_shown(shards, items, k).only(evaluated)
 
 
 def _epochs(recorded: Mapping[str, list[Record]], curves: list[Path]) -> pl.DataFrame:

@@ -21,7 +21,8 @@ from recaudit.training.machine import choose_device, tune_process
 from recaudit.training.rebalancing import group_to_vary, rebalanced
 from recaudit.training.settings import Representation
 from recaudit.training.tensor_split import Split
-from recaudit.workflow.steps._files import read, read_holdout, write
+from recaudit.workflow.steps._files import read, write
+from recaudit.workflow.steps._splits import read_holdout
 
 
 def run(
@@ -42,7 +43,7 @@ def run(
 ) -> None:
     tune_process(model, choose_device("cpu"))
     holdout, data = read_holdout(coded, repeats), Split.read(split, repeats=repeats)
-    members = groupings.from_frame(read(groups).filter(grouping=grouping), holdout.users)
+    members = groupings.from_frame(read(groups).filter(grouping=grouping))
     if not members:
         raise InputError(f"representation.group: {groups.parent.name} has no grouping {grouping!r}")
     rows = np.bincount(members[0].codes, holdout.profile_size) * members[0].named
@@ -63,7 +64,7 @@ def run(
         lists, first = TopLists(items, holdout.items.names), lengths_for(k, None, model)[:1]
         (table,) = score_users(
             holdout, lists, metrics, first, negatives=evaluation.negatives
-        ).frames()
+        ).frames(holdout.users.names.filter(holdout.held_out > 0))
         described = {
             "share_of": pl.lit(members[0].groups[focus]),
             "share": pl.lit(share),

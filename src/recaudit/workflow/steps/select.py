@@ -12,7 +12,9 @@ from recaudit.core.record import read_record
 from recaudit.errors import InputError
 from recaudit.groups import groupings
 from recaudit.lists.selection import VALIDATION_K, best, worst_group_ndcg
-from recaudit.workflow.steps._files import read, read_holdout, read_top_lists
+from recaudit.workflow.steps._files import read
+from recaudit.workflow.steps._runs import read_top_lists
+from recaudit.workflow.steps._splits import read_holdout
 
 
 def run(
@@ -31,7 +33,7 @@ def run(
     """The runs come in order of strength, and the weakest wins a tie."""
     records = [read_record(path) for path in all_records]
     trial = read_holdout(coded).for_validation(records[0].seed)
-    (grouping,) = groupings.from_frame(read(groups), trial.users)
+    (grouping,) = groupings.from_frame(read(groups))
     scores = [
         worst_group_ndcg(trial, read_top_lists(path, trial, VALIDATION_K), grouping)
         if one.format_version > 1

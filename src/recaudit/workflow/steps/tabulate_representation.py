@@ -12,7 +12,8 @@ from recaudit.metrics.registry import ALWAYS
 from recaudit.reading.ids import Ids
 from recaudit.statistics.cohorts import Cohorts
 from recaudit.statistics.settings import AuditSettings
-from recaudit.workflow.steps._files import read, read_holdout, write
+from recaudit.workflow.steps._files import read, write
+from recaudit.workflow.steps._splits import read_holdout
 
 
 def run(
