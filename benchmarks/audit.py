@@ -15,12 +15,14 @@ tea-tasting and Polars.
 """
 
 import argparse
+import csv
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -59,6 +61,19 @@ def study(title, folder, *arguments, models=("m0",), **config):
         json.dumps(config | {"models": [*variants], "variants": variants})
     )
     measure(title, folder, sys.executable, "-m", "recaudit.terminal.cli", *arguments)
+
+
+def jobs(folder):
+    """By rule, from Snakemake's records. It samples memory, and can miss a short peak."""
+    records = defaultdict(list)
+    for path in sorted(folder.glob("logs/**/*.tsv")):
+        rule, *rest = path.relative_to(folder / "logs").parts
+        name = f"{rule} {rest[1]}" if rule == "rerank" else rule
+        records[name] += csv.DictReader(path.read_text().splitlines(), delimiter="\t")
+    for name, rows in records.items():
+        seconds = sum(float(row["s"]) for row in rows)
+        memory = max(float(row["max_rss"].replace("NA", "0")) for row in rows) / 1e3
+        print(f"  {name}: {len(rows)} jobs, {seconds:.1f} s, at most {memory:.2f} GB")
 
 
 def frames(folder, given):
@@ -100,8 +115,9 @@ def weeks(folder, given):
 
 
 def workflow(folder, given):
-    side("writing the data", folder, "invent", given.users or 10**6, 1, 10, given.history)
+    side("writing the data", folder, "invent", given.users or 10**6, 1, 100, "hashed")
     study("to the report", folder)
+    jobs(folder)
     study("nothing to do", folder)
     study("after changing the age edges", folder, bins={"age": [30]})
 
@@ -126,11 +142,10 @@ def remedies(folder, given):
         for method in ("calibrate", "popularity", "fill")
     }
     options["release"] = {"baseline": "m0", "candidate": "fill"}
-    lists = "results/runs/d/{}/seed-1/recommendations.parquet"
-    study("importing", folder, lists.format("m0"), "data/prepared/d/items.parquet", **options)
-    for method in options["variants"]:
-        study(method, folder, lists.format(method), **dict(options))
-    study("the audit of all four, the referee and the release check", folder, "check", **options)
+    study(
+        "three re-rankers, the audit of all four and the release check", folder, "check", **options
+    )
+    jobs(folder)
 
 
 def formats(folder, given):
@@ -161,7 +176,6 @@ if __name__ == "__main__":
     )
     parser.add_argument("case", choices=cases)
     parser.add_argument("--users", type=int)
-    parser.add_argument("--history", default=29, help="most training rows a user, in `workflow`")
     parser.add_argument("--peers", default=sys.executable)
     parser.add_argument("--folder", type=Path, help="keep the files here")
     given = parser.parse_args()

@@ -18,9 +18,18 @@ def timed():
     print(f"{time.process_time() - started:.2f}")
 
 
-def invent(users, models=1, depth=10, history=29):
-    """Integer ids. A user has 1 to 9 test rows, lists with some hits, and from a third of `history`
-    training rows to all of it."""
+def _hashed(numbers):
+    """Ids of 64 characters."""
+    import hashlib
+
+    import pyarrow as pa
+
+    return pa.array([hashlib.sha256(b"%d" % number).hexdigest() for number in numbers])
+
+
+def invent(users, models=1, depth=10, hashed=""):
+    """A user has 1 to 9 test rows, 10 to 29 training rows, and lists with some hits. Ids are
+    integers, and lists have a row for each item; or ids are `hashed`, and lists are arrays."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -29,15 +38,17 @@ def invent(users, models=1, depth=10, history=29):
     def write(name, **columns):
         table = pa.table(columns)
         if name not in writers:
-            writers[name] = pq.ParquetWriter(f"{name}.parquet", table.schema)
+            # With Arrow's usual limit, ten million users' hashed ids would fill 70 GB.
+            options = {"dictionary_pagesize_limit": 1 << 23}
+            writers[name] = pq.ParquetWriter(f"{name}.parquet", table.schema, **options)
         writers[name].write_table(table)
 
+    named = _hashed if hashed else pa.array
+    items = named(np.arange(ITEMS))
     genres = [f"g{a}|g{b}" for a, b in rng.integers(18, size=(ITEMS, 2))]
-    write(
-        "items", item_id=np.arange(ITEMS), categories=genres, provider=rng.integers(200, size=ITEMS)
-    )
+    write("items", item_id=items, categories=genres, provider=rng.integers(200, size=ITEMS))
     for start in range(0, users, 100_000):
-        ids = np.arange(start, min(start + 100_000, users))
+        ids = named(np.arange(start, min(start + 100_000, users)))
         count, width = len(ids), 40 + depth
         write(
             "users",
@@ -51,15 +62,20 @@ def invent(users, models=1, depth=10, history=29):
         )
         own, places = rng.permuted(own, axis=1), np.arange(40)
         tested = places < rng.integers(1, 10, (count, 1))
-        first = rng.integers(40 - int(history), 40 - int(history) // 3, (count, 1))
+        first = rng.integers(11, 31, (count, 1))
         row, place = np.nonzero(tested | (places >= first))
         part = pa.array(["train", "test"]).take((place < 10).astype(int))
-        write("events", user_id=ids[row], item_id=own[row, place], part=part)
+        write("events", user_id=ids.take(row), item_id=items.take(own[row, place]), part=part)
         for model in range(int(models)):
             shown, found = own[:, 40:].copy(), tested[:, :10] & (rng.random((count, 10)) < 0.2)
             shown[:, :10][found] = own[:, :10][found]
-            ranks = np.tile(np.arange(1, depth + 1), count)
-            write(f"m{model}", user_id=ids.repeat(depth), item_id=shown.ravel(), rank=ranks)
+            listed = items.take(shown.ravel())
+            if hashed:
+                arrays = pa.ListArray.from_arrays(np.arange(count + 1) * depth, listed)
+                write(f"m{model}", user_id=ids, items=arrays)
+            else:
+                owners, ranks = np.divmod(np.arange(count * depth), depth)
+                write(f"m{model}", user_id=ids.take(owners), item_id=listed, rank=ranks + 1)
     for writer in writers.values():
         writer.close()
 
