@@ -13,6 +13,7 @@ from recaudit.statistics.arrays import Bools, Floats, Ints, divide
 DAY = 86_400
 _FIRST_DAYS, _FIRST_SHARE = 3, 0.1  # whichever is the longer
 _FINDS_NEW_ITEMS = 0.1  # of its score on the others
+_ROWS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,10 +101,14 @@ class Choices:
 
     def removal_effects(self, scores: Floats) -> Floats:
         """What dropping each row does to its user's score. To lose a user is to make them usual."""
-        means = self.means(scores)
-        own, rest = means[self.users], 1 - self.weights
-        without = divide(own - self.weights * scores, rest.round(9), float(np.nanmean(means)))
-        return np.asarray(without - own)
+        means, effects = self.means(scores), np.empty(len(scores))
+        usual = float(np.nanmean(means))
+        for start in range(0, len(scores), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            own, weights = means[self.users[rows]], self.weights[rows]
+            without = divide(own - weights * scores[rows], (1 - weights).round(9), usual)
+            effects[rows] = without - own
+        return effects
 
 
 def _joined(parts: list) -> np.ndarray:

@@ -13,7 +13,7 @@ from recaudit.errors import InputError
 from recaudit.plan.compiler import Plan
 from recaudit.plan.runs import Import
 from recaudit.plan.sizes import Size, size_of
-from recaudit.reading.limits import refuse_rows
+from recaudit.reading.limits import MOST_ROWS, refuse_rows
 from recaudit.reading.settings import UserRows
 
 # Tests lower it, so that a small study has shards.
@@ -64,6 +64,10 @@ class Sharding:
         for table in self._tables:
             size = self._size(table)
             refuse_rows(table.path, int(size.rows / _GREATEST_ERROR))
+            if size.rows * _GREATEST_ERROR > MOST_ROWS:
+                from recaudit.reading.reader import Reader
+
+                Reader(table, [])  # which refuses by the counts that Parquet files state
             if self._needs_all_users and size.items > _MOST_IN_ONE_JOB:
                 raise InputError(
                     f"{table.path} holds about {size.items:,.0f} items, but "
