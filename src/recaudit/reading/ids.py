@@ -14,6 +14,7 @@ from recaudit.reading.id_indexes import Places as Places
 from recaudit.reading.values import as_text
 
 _WORD = pl.UInt32
+_MOST_UNMERGED = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +108,7 @@ class Coder:
         if not column.dtype.is_integer():
             return self._of_text(as_text(column)).alias(column.name)
         self._numbers.append(runs(column)[0].unique().drop_nulls().alias("id"))
-        if sum(map(len, self._numbers[1:])) > max(len(self._numbers[0]), 1 << 22):
+        if sum(map(len, self._numbers[1:])) > _MOST_UNMERGED:
             self._numbers = [self._distinct_numbers()]
         column = column.shrink_dtype()
         return column.cast(pl.Int64) if column.dtype == _WORD else column
@@ -136,7 +137,8 @@ class Coder:
         if len(self._numbers) < 2:
             return self._numbers[0] if self._numbers else pl.Series("id", [], pl.Int64)
         frames = [one.to_frame() for one in self._numbers]
-        return pl.concat(frames, how="vertical_relaxed")["id"].unique()
+        numbers = pl.concat(frames, how="vertical_relaxed")["id"]
+        return numbers.sort().unique()  # a table of hashes would take several times the memory
 
     def _of_text(self, text: pl.Series) -> pl.Series:
         """A known id's place, and for the others, numbers that follow those."""
