@@ -12,15 +12,12 @@ sources:
     interactions: {path: data/raw/gowalla/events.parquet, part: part}
 
 variants:
-  ItemKNN: {model: ItemKNN, search: true}
   EASE: {model: EASE, reg_weight: 80}
-  LightGCN:
+  LightGCN: # the best of five settings on validation rows, fixed before any was tested
     model: LightGCN
+    n_layers: 4
+    reg_weight: 0.01
     negatives: 1024
     learning_rate: 0.05
     averaging: 0.85
     patience: 15
-    search:
-      n_layers: [3, 4]
-      temperature: [0.09, 0.11]
-      reg_weight: [0.01, 0.04]
