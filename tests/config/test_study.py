@@ -1,6 +1,8 @@
+import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 from recaudit.config.merging import merged_config
 from recaudit.config.problems import validated
@@ -113,6 +115,19 @@ def test_mistakes_in_model_settings_are_named(tmp_path, changes, message):
 def test_the_shipped_studies_are_valid(path, tmp_path):
     chosen = study(path)
     assert set(compile_plan(chosen, tmp_path).runs) >= set(chosen.models)
+
+
+@pytest.mark.parametrize("page", ["models.md", "mitigation.md", "extending.md"])
+def test_the_manuals_variants_are_valid(page, tmp_path):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    blocks = re.findall(r"```yaml\n(.*?)```", text, re.S)
+    shown = [yaml.safe_load(block) for block in blocks if "my_m" not in block]  # run as examples
+    assert shown
+    for changes in shown:
+        if variants := changes.get("variants"):
+            changes.setdefault("models", list(variants))
+        chosen = study(**changes)
+        assert set(compile_plan(chosen, tmp_path).runs) >= set(chosen.models)
 
 
 def test_the_reference_is_in_step_with_the_code():

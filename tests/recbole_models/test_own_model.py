@@ -1,4 +1,4 @@
-"""The example of docs/own-models.md, through Snakemake."""
+"""The example of docs/extending.md, through Snakemake."""
 
 import re
 import shutil
@@ -40,7 +40,7 @@ def test_the_example_trains_and_an_edit_makes_its_runs_stale(tmp_path):
 
 
 def test_the_guide_shows_the_example():
-    guide = (ROOT / "docs" / "own-models.md").read_text()
+    guide = (ROOT / "docs" / "extending.md").read_text()
     for language, name in ("python", "my_models.py"), ("yaml", "config.yaml"):
         shown = re.search(rf"```{language}\n(.*?)```", guide, re.S)[1]
         assert shown in (EXAMPLE / name).read_text()

@@ -39,7 +39,7 @@ def test_refusals(name, values, message):
 def test_every_general_recommender_works_or_is_refused_and_the_docs_say_which():
     shipped = {name for name, value in vars(repairs.stock).items() if isinstance(value, type)}
     assert shipped == {*offered.WORKING, *offered.REFUSED}
-    page = (Path(__file__).parents[2] / "docs" / "recbole.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
     listed = [
         set(names.split(", "))
         for names in re.findall(r"^\| (?:closed form|\S+wise) \|.*\| (.*) \|$", page, re.M)
