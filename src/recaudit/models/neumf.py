@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from recaudit.models.base import Loss, binary_cross_entropy, small_normal
+from recaudit.models.base import Loss, small_normal
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.pair_base import PairRecommender
 from recaudit.models.settings import TEMPERATURES, BuiltInTraining, Sizes, between, setting, tuned
@@ -48,16 +48,11 @@ class NeuMF(PairRecommender):
         return self.output.weight[0].tensor_split([self.settings.mf_embedding_size])
 
     def loss(self, batch: Batch | Slate) -> Loss:
-        if isinstance(batch, Slate):
-            ranking = self.softmax_losses(batch)
-        else:
-            ranking = binary_cross_entropy(self(*batch.pairs()))
-
         def user_vectors(part: slice) -> Tensor:
             tables = self.user_mf, self.user_mlp
             return torch.cat([rows(table, batch.users[part]) for table in tables], 1)
 
-        return Loss(ranking, user_vectors=user_vectors)
+        return Loss(self.ranking_losses(batch), user_vectors=user_vectors)
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         """logit = wᵀ [p_u ⊙ q_i ; MLP([p'_u ; q'_i])] + b"""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from recaudit.models.base import Loss, binary_cross_entropy, small_normal
+from recaudit.models.base import Loss, small_normal
 from recaudit.models.interactions import Batch, Interactions
 from recaudit.models.pair_base import PairRecommender
 from recaudit.models.settings import TEMPERATURES, BuiltInTraining, Sizes, between, setting, tuned
@@ -112,16 +112,11 @@ class NNCF(PairRecommender):
             layer.bias.zero_()
 
     def loss(self, batch: Batch | Slate) -> Loss:
-        if isinstance(batch, Slate):
-            ranking = self.softmax_losses(batch)
-        else:
-            ranking = binary_cross_entropy(self(*batch.pairs()))
-
         def user_vectors(part: slice) -> Tensor:
             users = batch.users[part]
             return torch.cat([rows(self.user_embeddings, users), self.user_tower(users)], 1)
 
-        return Loss(ranking, user_vectors=user_vectors)
+        return Loss(self.ranking_losses(batch), user_vectors=user_vectors)
 
     def forward(self, users: Tensor, items: Tensor) -> Tensor:
         """logit = wᵀ MLP([p_u ⊙ q_i ; c_u ; c_i]) + b"""

@@ -6,8 +6,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from recaudit.models.base import Scorer
+from recaudit.models.base import Scorer, binary_cross_entropy
 from recaudit.models.defaults import network_negatives, temperature
+from recaudit.models.interactions import Batch
 from recaudit.models.slates import Slate
 from recaudit.models.softmax_base import SoftmaxRecommender
 from recaudit.ops.lookup import distinct, rows
@@ -37,6 +38,11 @@ class PairRecommender(SoftmaxRecommender):
             direct = network.direct or (network.user_half[:, :0], network.item_half[:, :0])
             network = replace(network, direct=self.with_prior(*direct))
         return Scorer(network.block, network.pairs, pair_cost=PAIR_COST)
+
+    def ranking_losses(self, batch: Batch | Slate) -> Tensor:
+        if isinstance(batch, Slate):
+            return self.softmax_losses(batch)
+        return binary_cross_entropy(self(*batch.pairs()))
 
     def softmax_losses(self, slate: Slate) -> Tensor:
         items, places = distinct(
