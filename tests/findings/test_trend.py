@@ -235,6 +235,21 @@ def test_a_restated_or_late_period_is_redone_and_says_so(job):
     assert "newer rows are ignored, as part of its log is gone" in text(kept)
 
 
+def test_a_restated_period_raises_only_the_alerts_that_were_not_told(job):
+    job.write(0, 1, 2)
+    job.week(3).join(USERS.filter(group="B"), "user_id", "semi").write_parquet("log/3.parquet")
+    assert "Missing: the log has under a quarter as many users of (group: A)" in job.run().digest
+    job.write(3)
+    assert "New: for users whose group is A" in job.run().digest
+    job.week(3).head(3).write_parquet("log/late.parquet")
+    for _ in range(2):
+        found = job.run()
+        assert found.digest.startswith("- data, the week of 2026-09-28: nothing changed.")
+        assert "Restated" in found.digest
+        assert "Gaps that stand from before: (group: A)" in text(found)
+        assert "All 4 weeks together: " in text(found)
+
+
 def test_an_erased_user_is_in_no_stored_file_and_no_figure(job):
     job.write(0, 1)
     job.run()

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from recaudit.analyses.period_sums import Segment, followed_in, period_sums, sets_of
+from recaudit.analyses.trend import alerts_in
 from recaudit.core.fingerprint import short_hash
 from recaudit.datasets.outcome_rows import attribute
 from recaudit.datasets.periods import Extent
@@ -48,12 +49,20 @@ def monitored_outcomes(
             names = as_text(rows[attribute(cluster)]).fill_null(names)
         return in_the_subjects_arm(observed), sets_of(names)
 
-    history = History(periods)
-    if "trend" in setup.offers:
-        settings = repr((code, sources.groups, sources.table, setup.audit))
-        keys = {one.start: log.index.key_of(one.start) + settings for one in periods}
-        history = History(periods, pl.concat(_sums(shelf, periods, keys, observe)))
-    return replace(in_the_subjects_arm(everyone), history=history), data()
+    everyone = in_the_subjects_arm(everyone)
+    if "trend" not in setup.offers:
+        return replace(everyone, history=History(periods)), data()
+    settings = repr((code, sources.groups, sources.table, setup.audit))
+    keys = {one.start: log.index.key_of(one.start) + settings for one in periods}
+    return _with_history(everyone, log.index, _sums(shelf, periods, keys, observe)), data()
+
+
+def _with_history(
+    observed: Observations, index: PeriodIndex, sums: Iterator[pl.DataFrame]
+) -> Observations:
+    observed = replace(observed, history=History(index.periods, pl.concat(sums), index.told))
+    index.remember(alerts_in(observed))
+    return observed
 
 
 def _sums(
@@ -82,25 +91,23 @@ def monitored_lists(observations: Iterator[Observations], shelf: Shelf) -> Itera
     """With the history of the first k, if the study has periods."""
     history = None
     for observed in observations:
-        if observed.setup.period and history is None:
-            history = _history_of_lists(observed, shelf)
-            yield replace(observed, history=history)
+        if history:
+            yield replace(observed, history=History(history.periods))
+        elif observed.setup.period:
+            first = _lists_with_history(observed, shelf)
+            history = first.history
+            yield first
         else:
-            yield (
-                replace(observed, history=history and History(history.periods))
-                if history
-                else observed
-            )
+            yield observed
 
 
-def _history_of_lists(observed: Observations, shelf: Shelf) -> History:
+def _lists_with_history(observed: Observations, shelf: Shelf) -> Observations:
     assert observed.lists
     setup, runs, choices = observed.setup, observed.lists.runs, observed.choices
     if undated := set(setup.subjects) - set(runs.dated):
         raise InputError(
             f"period: {min(undated)!r} has one list for each user, which only grows older. Give "
-            "the "
-            "lists as they were served, with their `time`."
+            "the lists as they were served, with their `time`."
         )
     if choices.times is None or not choices.has_real_times:
         raise InputError("period: the held-out rows need dates or times since 1970")
@@ -135,7 +142,7 @@ def _history_of_lists(observed: Observations, shelf: Shelf) -> History:
         ]
     )
     observe = partial(_lists_in, observed, scores, starts, sets)
-    return History(index.periods, pl.concat(_sums(shelf, index.periods, keys, observe)))
+    return _with_history(observed, index, _sums(shelf, index.periods, keys, observe))
 
 
 def _lists_in(

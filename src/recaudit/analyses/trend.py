@@ -29,16 +29,24 @@ _SCHEMA: dict[str, Any] = (
     | {"earlier_relative_gap": pl.Float64, "alert": pl.String, "since": pl.Date}
     | {"standing": pl.Boolean, "_grain": pl.Float64, "_news": pl.Boolean}
 )
+_ALERT = pl.concat_str("metric", "grouping", "group", "period", "alert", separator="\t")
 
 
 def trend(observed: Observations, _: float) -> pl.DataFrame:
+    told = list(observed.history.told) if observed.history else []
+    is_new = pl.col("_news") & ~_ALERT.is_in(told).fill_null(False)
+    return observed.shared(_table).with_columns(_news=is_new)
+
+
+def alerts_in(observed: Observations) -> list[str]:
+    """A name for each alert, in any period."""
+    return observed.shared(_table).select(_ALERT.drop_nulls()).to_series().to_list()
+
+
+def _table(observed: Observations) -> pl.DataFrame:
     every = observed.shared(series_of)
-    return pl.concat(
-        [
-            pl.DataFrame(schema=_SCHEMA),
-            *(_rows(observed, one, len(every)) for one in every.values()),
-        ]
-    )
+    tables = (_rows(observed, one, len(every)) for one in every.values())
+    return pl.concat([pl.DataFrame(schema=_SCHEMA), *tables])
 
 
 def _rows(observed: Observations, gaps: GapSeries, metrics: int) -> pl.DataFrame:
@@ -133,12 +141,13 @@ def findings(results: Results) -> Iterator[Finding]:
     latest = results["trend"].filter("finished")["period"].max()
     alerted = pl.col("_news") & pl.col("alert").is_not_null()
     for row in results.rows("trend", alerted | (pl.col("standing") & (pl.col("period") == latest))):
+        is_told = row["alert"] and row["_news"]
         yield Finding(
             analysis="trend",
             subject=tuple(results.setup.subjects),
             group=row.group,
             metric=row["metric"],
-            verdict=row["alert"] or "standing",
+            verdict=row["alert"] if is_told else "standing",
             basis=row["basis"],
             users=row.count(),
             mean=row.amount("mean"),

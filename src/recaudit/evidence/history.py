@@ -1,5 +1,6 @@
 """The periods behind some observations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
@@ -15,7 +16,7 @@ class Period:
     rows: int
     finished: bool = True
     revised: Revision | None = None
-    is_news: bool = False  # has no earlier run told of it as it now is?
+    is_news: bool = False  # is it new, or revised, since the last news?
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class History:
     periods: list[Period]
     # Each period's groups and metrics, with sums over fixed random sets of users.
     sums: pl.DataFrame = field(default_factory=pl.DataFrame)
+    told: Sequence[str] = ()  # the alerts of earlier news
 
     @property
     def share_of_alpha(self) -> float:

@@ -69,7 +69,17 @@ class PeriodIndex:
         if fresh or self._revised:
             news = [*fresh, *self._revised] if self._was_finished else []
             index["news"] = sorted(set(map(str, [*news, *finished[-1:]])))
+            index["told"] = index.get("alerts", [])
         index["periods"] = {str(start): asdict(one) for start, one in sorted(self.stored.items())}
+        self._shelf.save()
+
+    @property
+    def told(self) -> list[str]:
+        """The alerts that stood before the latest news. A restated period does not repeat them."""
+        return list(self._shelf.index.get("told", []))
+
+    def remember(self, alerts: list[str]) -> None:
+        self._shelf.index["alerts"] = alerts
         self._shelf.save()
 
     @property

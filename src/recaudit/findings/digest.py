@@ -19,10 +19,12 @@ from recaudit.findings.wording import (
     size_of,
     who,
 )
+from recaudit.groups.group import Group
 
 MOST_LINES = 5
 NOTHING = "nothing changed."
 ALARMS = ("new", "worse")
+_SIZEABLE = 50  # users, of whom chance alone would not take three quarters
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,10 @@ def news(results: Results, every: Sequence[Finding], ruling: Ruling | None) -> N
     latest = ([one for one in periods if one.finished] or periods)[-1]
     own = [one for one in every if one.analysis == "trend"]
     alerts = sorted((one for one in own if one.verdict != "standing"), key=_gravity)
-    changes = [_alert(results, one, latest) for one in alerts]
+    changes = [*_absent(results, periods), *(_alert(results, one, latest) for one in alerts)]
     if ruling:
         changes = [f"Release check: {ruling.decision}.", *(one.text for one in ruling.lines[:2])]
-    standing = list(dict.fromkeys(one.group for one in own if one.verdict == "standing"))
-    standing = [
-        one for one in standing if not any(wider.conditions < one.conditions for wider in standing)
-    ]
+    standing = _widest([one.group for one in own if one.verdict == "standing"])
     return News(
         printable(f"{results.dataset}, {period_name(results, latest.start)}"),
         list(map(printable, changes)),
@@ -59,6 +58,34 @@ def news(results: Results, every: Sequence[Finding], ruling: Ruling | None) -> N
         printable(f"Gaps that stand from before: {names_of(standing, 4)}." if standing else ""),
         any(one.verdict in ALARMS for one in alerts),
     )
+
+
+def _widest(groups: Sequence[Group]) -> list[Group]:
+    groups = list(dict.fromkeys(groups))
+    return [one for one in groups if not any(wider.conditions < one.conditions for wider in groups)]
+
+
+def _absent(results: Results, periods: Sequence[Period]) -> Iterator[str]:
+    """A group that has all but left the log has no gap to raise an alert."""
+    starts = [one.start for one in periods if one.finished][-2:]
+    if "trend" not in results.tables or len(starts) < 2:
+        return
+    first = results["trend"]["metric"].first()
+    before, now = (
+        {row.group: row["users"] for row in results.rows("trend", metric=first, period=start)}
+        for start in starts
+    )
+    sizeable = max(_SIZEABLE, results.setup.audit.min_users)
+    gone = [
+        group
+        for group, users in before.items()
+        if group.kind == "named" and users >= sizeable and now.get(group, 0) < users / 4
+    ]
+    if gone:
+        yield (
+            f"Missing: the log has under a quarter as many users of {names_of(_widest(gone), 3)} "
+            f"as in the {results.setup.period} before."
+        )
 
 
 def _gravity(finding: Finding) -> tuple[bool, int, float]:

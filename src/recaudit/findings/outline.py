@@ -82,7 +82,7 @@ def outline(results: Results, every: Sequence[Finding], titles: Mapping[str, str
     decided = ruling(results, every)
     return Outline(
         printable(_scope(results)),
-        printable(_headline(results, leading, harms, judged, bool(elsewhere))),
+        printable(_span(results) + _headline(results, leading, harms, judged, bool(elsewhere))),
         decided,
         news(results, every, decided),
         Topic.of(results.behind.capitalize(), in_full, _CARDS),
@@ -221,6 +221,12 @@ def _scope(results: Results) -> str:
     elif results.period:
         parts.append(f"data from {results.period}")
     return f"{results.dataset}: {', '.join(parts)}"
+
+
+def _span(results: Results) -> str:
+    """Findings on pooled periods stand below the latest one's alerts, which may differ."""
+    finished = sum(one.finished for one in results.scope.periods)
+    return f"All {count(finished, str(results.setup.period))} together: " if finished > 1 else ""
 
 
 def _about(results: Results) -> Iterator[str]:
