@@ -116,6 +116,16 @@ def habit(rng, reliance, noise_for_a=USUAL, random_slots=0):
     return verdicts(found)
 
 
+def wide_taste(rng):
+    """A likes twice as many items, so their lists hold more of them, but a smaller share."""
+    shop = Shop(rng)
+    shop.liked |= shop.in_a[:, None] & (shop.taste > np.quantile(shop.taste, 1 - 2 * LIKED))
+    lists = shop.model(USUAL)
+    log = shop.log(lists, random_slots=20)
+    found = recaudit.audit(as_lists(lists), log, people(shop.in_a), groups="group", live="model")
+    return verdicts(found)
+
+
 def served(rng, hits):
     """One held-out item for each of `hits`, and a list that holds it if that is true."""
     count, per_user = hits.shape
@@ -246,7 +256,8 @@ TABLES = {
                 "noise_for_a": 1.86,
             },
         }.items()
-    },
+    }
+    | {"equal lists, and A likes twice as much; 20 random slots": wide_taste},
     "leavers": {
         "30% of A have useless lists": leavers,
         "and A gives up sooner": partial(leavers, gives_up=True),

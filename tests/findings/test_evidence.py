@@ -34,6 +34,7 @@ def audit(shop, lists, held_out=None, **options):
         ("exposure", "both arms, 90/10; as good", "failed", 0),
         ("habit", "equal lists, on which A relies less", '"served worse"', 0),
         ("habit", "equal lists, on which A relies less; 20 random slots", "`worse`", 0),
+        ("habit", "equal lists, and A likes twice as much; 20 random slots", "`worse`", 0),
         ("leavers", "30% of A have useless lists", "`equivalent`", 0),
         ("leavers", "and A gives up sooner", "`better`", 0),
         ("leavers", "equal lists", "`equivalent`", 1),

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from recaudit.analyses.accidents import WORTH_A_TEST, Item, ItemShifts, is_the_test, item_of
-from recaudit.core.cause_names import ONE_ITEM, STALE_LISTS, USERS_WHO_LEFT
+from recaudit.core.cause_names import MORE_TO_LIKE, ONE_ITEM, STALE_LISTS, USERS_WHO_LEFT
 from recaudit.evidence.choices import Choices
 from recaudit.evidence.observations import Observations
 from recaudit.groups.group import Group
@@ -77,6 +77,8 @@ class Guards:
         found["withheld"][self._overturned_by_leavers(verdicts)] = USERS_WHO_LEFT
         if self.metric not in (COUNT_FREE, DEEP):
             return found
+        if self.observed.measures[self.metric].basis == "randomised":
+            found["withheld"][self._only_as_a_share(verdicts)] = MORE_TO_LIKE
         if self._has_one_list and not (fresh := self._choices.fresh(self._scores)).all():
             found["withheld"][~self._holds(fresh, verdicts)] = STALE_LISTS
         for group in np.flatnonzero(np.isin(verdicts, CLAIMS)).tolist():
@@ -105,9 +107,13 @@ class Guards:
         return GapView.at(values, self.cohorts, self.observed.setup.audit.min_users)
 
     @cached_property
-    def _whole(self) -> GapView:
+    def _values(self) -> Floats:
         values = self.observed.values[:, self.observed.columns.index(self.metric), self.systems]
-        return self._view(divide(np.nansum(values, 1), (~np.isnan(values)).sum(1)))
+        return divide(np.nansum(values, 1), (~np.isnan(values)).sum(1))
+
+    @cached_property
+    def _whole(self) -> GapView:
+        return self._view(self._values)
 
     @cached_property
     def _margin(self) -> Floats:
@@ -122,8 +128,19 @@ class Guards:
         )
         margin = settings.margin * np.abs(view.others_mean)
         small = (np.abs(view.gap) <= margin) & (np.maximum(-view.low, view.high) <= 2 * margin)
-        shown = view.z * np.sign(self._whole.gap) >= ndtri(1 - settings.alpha / 2)
-        return np.where(verdicts == "equivalent", small, shown) | ~np.isin(verdicts, CLAIMS)
+        holds = np.where(verdicts == "equivalent", small, self._shows_it(view))
+        return holds | ~np.isin(verdicts, CLAIMS)
+
+    def _shows_it(self, view: GapView) -> Bools:
+        least = ndtri(1 - self.observed.setup.audit.alpha / 2)
+        return np.asarray(view.z * np.sign(self._whole.gap) >= least)
+
+    def _only_as_a_share(self, verdicts: np.ndarray) -> Bools:
+        """In random slots, users choose as much as they like. Those who like more than a list can
+        hold have a smaller share of it listed, however good the list."""
+        assert self.observed.lists
+        in_all = self._view(self._values * self.observed.lists.runs.held_out)
+        return np.isin(verdicts, ("worse", "better")) & ~self._shows_it(in_all)
 
     def _overturned_by_leavers(self, verdicts: np.ndarray) -> Bools:
         """Give a score of 0 to the users whom the side with the lower return rate lacks."""

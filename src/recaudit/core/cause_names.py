@@ -11,6 +11,7 @@ CAUSES = (
 )
 LISTS, HISTORY, NEW_ITEMS, HELD_OUT, SIZE, TASTE, UNEXPLAINED = CAUSES
 ONE_ITEM, STALE_LISTS, USERS_WHO_LEFT = "one item", "stale lists", "users who left"
+MORE_TO_LIKE = "more to like"
 EXPOSURE = "exposure"  # the log favours one side of a release
 ONE_PERIOD, SEASONS = "one period", "seasons"
 SAMPLE_RATIO = "sample ratio"

@@ -201,7 +201,8 @@ def _why(results: Results, finding: Finding) -> Iterator[str]:
             )
         elif raw["gap"] > 0 and more:
             yield (
-                f"Plain {results.score()} hides this, as they have more choices to check against."
+                f"Plain {results.score()} does not show this, as they have more choices to check "
+                "against. Liking more items than a list can hold would also explain it."
             )
 
 

@@ -74,6 +74,11 @@ def _why_withheld(results: Results, finding: Finding, every: Sequence[Finding]) 
         return sentence(f"over all periods {gap}, but that is down to {period}")
     if why == cause_names.SEASONS:
         return sentence(f"over all periods {gap}, but only as they are active in other periods")
+    if why == cause_names.MORE_TO_LIKE:
+        return sentence(
+            f"{gap}, but their lists do not hold measurably fewer of their choices in all. They "
+            "may just like more items than a list can hold"
+        )
     if why == cause_names.ONE_ITEM:
         return sentence(f"{gap}, but without {the_item(finding)} that could be chance")
     window = results.scope.window
