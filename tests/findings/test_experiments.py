@@ -1,5 +1,7 @@
 """Experiments and impression logs, against SciPy and cases worked out by hand."""
 
+import re
+
 import experiments
 import numpy as np
 import polars as pl
@@ -302,3 +304,31 @@ def test_a_gap_that_only_the_mix_of_surfaces_makes_is_put_down_to_it():
     parts = dict(found.causes.filter(group="A").select("cause", "part").rows())
     assert parts == pytest.approx({"surface": 0.2 - 0.3, "unexplained": 0})
     assert "About all of it comes from the mix of surface in their rows; no gap is" in text(found)
+
+
+def test_a_result_is_false_unless_its_release_passed(trial):
+    assert not audit(trial)
+    assert audit(trial.with_columns(minutes="earlier"))
+    assert audit(trial, release=None)
+
+
+def test_a_loss_on_another_measure_names_the_group_that_bears_it(trial):
+    found = audit(trial, measures=["earlier", "minutes"])
+    assert re.search(r"do not decide: for all .*; for the \S+ users whose group is A", text(found))
+
+
+def test_an_uneven_split_that_nobody_stated_is_called_a_guess(trial):
+    uneven = trial.filter((pl.col("arm") == "control") | (pl.col("user_id") % 3 > 0))
+    assert "fits a split of 60/40. That split is a guess" in text(audit(uneven))
+    assert "guess" not in text(audit(trial))
+
+
+def test_a_rare_events_relative_interval_is_fiellers(trial):
+    chance = np.where(trial["arm"] == "test", 0.04, 0.02)
+    rare = trial.with_columns(minutes=np.random.default_rng(0).random(8000) < chance)
+    row, (new, old) = row_of(audit(rare), group="all"), arms(rare, "minutes")
+    new, old = sorted([new, old], key=np.mean, reverse=True)
+    (a, va), (b, vb) = ((one.mean(), 1.96**2 * one.var() / len(one)) for one in (new, old))
+    low, high = np.sort(np.roots([b * b - vb, -2 * a * b, a * a - va])) - 1
+    assert row["relative_change_low"] == pytest.approx(low, abs=0.07)
+    assert row["relative_change_high"] == pytest.approx(high, abs=0.12)

@@ -26,7 +26,7 @@ def test_a_group_that_loses_fails_a_release_that_gains_overall(shop):
     assert rows.filter("fails")["group"].to_list() == ["free"]
     loss = -rows.filter("fails")["relative_change"].item()
     assert f"whose plan is free, NDCG@10 falls by {loss:.0%}" in text(found)
-    assert "Measurably better off: (plan: paid)." in text(found)
+    assert "Measurably better off in NDCG@10: (plan: paid)." in text(found)
 
 
 def test_a_pass_names_the_group_that_fares_worst(shop):

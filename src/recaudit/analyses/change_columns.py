@@ -28,7 +28,6 @@ def change_columns(own: Sides, others: Sides, min_users: int) -> Columns:
         "baseline_mean": own.before,
         "candidate_mean": own.after,
         "change": own.change,
-        "relative_change": own.relative_change,
     }
     of_gap = {
         "baseline_gap": own.before - others.before,
@@ -40,8 +39,18 @@ def change_columns(own: Sides, others: Sides, min_users: int) -> Columns:
         "candidate_users": own.after_users.astype(int),
         "others": others.fewer_users.astype(int),
         **with_intervals(of_group, claimed),
+        **_relative_bounds(own, claimed),
         **with_intervals(of_gap, compared),
         "p_value": np.where(claimed, two_sided(own.change.z_score()), np.nan),
+    }
+
+
+def _relative_bounds(sides: Sides, claimed: Bools) -> Columns:
+    change, low, high = sides.relative_change.value, *sides.relative_interval()
+    return {
+        "relative_change": np.where(np.abs(change) < 1e-14, 0, change),
+        "relative_change_low": np.where(claimed, low, np.nan),
+        "relative_change_high": np.where(claimed, high, np.nan),
     }
 
 

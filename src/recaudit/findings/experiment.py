@@ -30,8 +30,7 @@ def lines(results: Results, gating: Sequence[Finding], every: Sequence[Finding])
         counts = [f"({name_of(group)}), {_arms(one)}" for group, one in groups.items()]
         yield (
             f"The arms are out of proportion for {several(counts, 3)}. Users were lost from one "
-            "arm, "
-            "or the test itself moved them between groups."
+            "arm, or the test itself moved them between groups."
         )
     losses = [
         one
@@ -39,11 +38,26 @@ def lines(results: Results, gating: Sequence[Finding], every: Sequence[Finding])
         if (one.analysis, one.subject, one.verdict) == ("changes", overall.subject, "worse")
         if not one.details["gates"]
     ]
-    by_metric = {one.metric: one for one in reversed(losses)}  # all users come first
-    if told := [
-        f"for {these(one)}, {movement(one, results.score(name))}" for name, one in by_metric.items()
-    ]:
-        yield f"Worse on measures that do not decide: {several(told, 3)}."
+    told = [
+        f"for {these(one)}, {movement(one, results.score(one.metric))}"
+        for metric in dict.fromkeys(one.metric for one in losses)
+        for one in _most_telling([one for one in losses if one.metric == metric])
+    ]
+    if told:
+        yield f"Worse on measures that do not decide: {several(told, 4)}."
+
+
+def _most_telling(losses: Sequence[Finding]) -> list[Finding]:
+    """Of one measure: all users' loss, and the group's that is largest, unless it is just
+    theirs."""
+    overall = [one for one in losses if one.group == EVERYONE]
+    apart = [
+        one
+        for one in losses
+        if one.group != EVERYONE and (one.details["lift"] == "worse" or not overall)
+    ]
+    apart.sort(key=lambda one: -abs(one.relative.value) if one.relative else 0)
+    return overall + apart[:1]
 
 
 def _arms(finding: Finding) -> str:
@@ -58,12 +72,16 @@ def _sizes(results: Results, overall: Finding) -> str:
     split = f"the planned split of {split}" if stated else f"a split of {split}"
     sizes = f"The arms have {_arms(overall)} users"
     if overall.details["holds"] != SAMPLE_RATIO:
-        return f"{sizes}, which fits {split}."
+        if stated or share == 50:
+            return f"{sizes}, which fits {split}."
+        return (
+            f"{sizes}, which fits {split}. That split is a guess, so state the planned one in "
+            "`shares`: if it was another, users were lost from one arm."
+        )
     advice = "" if stated else " If another split was planned, state it in `shares`."
     return (
         f"{sizes}, which does not fit {split}. Users were lost from one arm, so find out how "
-        "before "
-        f"trusting any figure here.{advice}"
+        f"before trusting any figure here.{advice}"
     )
 
 

@@ -117,8 +117,7 @@ def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
     for one in told[:_MOST_LINES]:
         yield _standing(results, one, allowed)
     if len(told) > _MOST_LINES:
-        what = "fail" if failing else "keep it from passing"
-        yield f"{count(len(told) - _MOST_LINES, 'more row')} of the table {what}."
+        yield f"The table has {count(len(told) - _MOST_LINES, 'more such row')}."
     if _decision(gating) == "passed":
         yield f"No group is shown, or looks, to have lost more than {allowed} of its baseline."
     groups = [one for one in by_loss if one.group != EVERYONE]
@@ -127,18 +126,19 @@ def _lines(results: Results, gating: Sequence[Finding]) -> Iterator[str]:
         yield f"The group that fares worst: {_standing(results, judged[0], allowed, 'for')}"
     trusted = gating[0].basis != "shaped" or results.setup.live == gating[0].against
     losing = {one.group for one in judged if one.verdict == "worse"}
-    better = (one.group for one in reversed(judged) if one.verdict == "better" and trusted)
-    if gaining := [group for group in dict.fromkeys(better) if group not in losing]:
-        yield f"Measurably better off: {names_of(gaining, 4)}."
-    lagging = [one for one in judged if one.details["lift"] == "worse" and one.verdict != "worse"]
-    lagging = [one for one in lagging if one.metric == overall[0].metric]
+    first = [one for one in judged if one.metric == overall[0].metric]
+    score = results.score(overall[0].metric)
+    better = (one.group for one in reversed(first) if one.verdict == "better" and trusted)
+    if gaining := [group for group in better if group not in losing]:
+        yield f"Measurably better off in {score}: {names_of(gaining, 4)}."
+    lagging = [one for one in first if one.details["lift"] == "worse" and one.verdict != "worse"]
     if lagging and gating[0].basis != "shaped":
-        score = results.score(overall[0].metric)
-        yield f"Gain less {score} than other users: {several(list(map(_lift, lagging)), 3)}."
-    if unsettled := {one.group for one in judged if one.details["loss"] == "unsettled"}:
+        yield f"Gain less than other users in {score}: {several(list(map(_lift, lagging)), 3)}."
+    unsettled = dict.fromkeys(one.group for one in judged if one.details["loss"] == "unsettled")
+    if unsettled:
         yield (
-            f"For {count(len(unsettled), 'group')} in all, a loss of over {allowed} is neither "
-            "shown nor ruled out."
+            f"A loss of over {allowed} is neither shown nor ruled out for "
+            f"{names_of(list(unsettled), 3)}."
         )
     if few := {one.group for one in groups if one.users.value} - {one.group for one in judged}:
         yield f"{count(len(few), 'group')} had too few users to judge."
@@ -227,7 +227,7 @@ def _is_doubt(holds: str | None) -> bool:
 def _what_settles(finding: Finding) -> str:
     needed = finding.details["users_needed"]
     if needed is None or needed.value > 100 * finding.users.value:
-        return "it is so near the limit that no likely number of users would settle it"
+        return "no likely number of users would settle it"
     return f"about {float(f'{needed.value:.2g}'):,.0f} more such users would settle it"
 
 

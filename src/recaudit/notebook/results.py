@@ -56,6 +56,10 @@ class Audit:
         """With `period`, what changed in the latest one."""
         return markdown.digest([self._report])
 
+    def __bool__(self) -> bool:
+        """False if there is a `release` and it did not pass."""
+        return self.decision in (None, "passed")
+
     def __repr__(self) -> str:
         return text.summary([self._report]).rstrip()
 

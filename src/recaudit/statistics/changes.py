@@ -11,6 +11,7 @@ from recaudit.statistics.estimates import Estimate, Sums
 from recaudit.statistics.intervals import Scale
 
 _FEWEST_ADJUSTED = 50  # in each arm; with fewer, a fitted slope adds more noise than it removes
+_FIELLER_STEPS = 4  # each cuts the error by about the baseline's relative margin of error
 
 
 class Sides(NamedTuple):
@@ -28,6 +29,17 @@ class Sides(NamedTuple):
     @property
     def relative_change(self) -> Estimate:
         return self.change / abs(self.before)
+
+    def relative_interval(self) -> tuple[Floats, Floats]:
+        """The shares r that a test of `change - r * before` would not reject (Fieller), so that
+        it agrees with the test against a tolerance where the baseline is noisy."""
+        base, change, bounds = abs(self.before), self.change, []
+        for end in 0, 1:
+            share = divide(change.value, base.value)
+            for _ in range(_FIELLER_STEPS):
+                share = share + divide((change - base * share).interval()[end], base.value)
+            bounds.append(share)
+        return bounds[0], bounds[1]
 
     def halfway(self, other: "Sides") -> "Sides":
         """Two sets of users together, with equal weight."""
