@@ -116,7 +116,10 @@ class OutcomeFile(TimedRows):
             raise ValueError("each of `measures` and `ratios` needs a name of its own")
         for key in ("lower_is_better", "before"):
             if stray := set(getattr(self, key)) - set(self.quotients):
-                raise ValueError(f"`{key}` names {min(stray)!r}, which is not in `measures`")
+                raise ValueError(
+                    f"`{key}` names {min(stray)!r}, which is not in `measures`: "
+                    f"{', '.join(map(repr, self.quotients))}"
+                )
         if self.shares and not self.arm:
             raise ValueError("`shares` needs the column `arm`")
 

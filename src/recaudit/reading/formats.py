@@ -135,8 +135,8 @@ def explained(path: Path, encoding: str) -> Iterator[None]:
         raise
     except UnicodeError as error:
         raise InputError(
-            f"{path} is not {encoding} text ({error}). Set `encoding` beside its `path`, for "
-            "example to cp1252 or utf-16."
+            f"{path} is not {encoding} text ({error}). Save it as UTF-8, or set `encoding` beside "
+            "its `path` in the config, for example to cp1252 or utf-16."
         ) from error
     except (*failures, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} cannot be read: {error}") from error

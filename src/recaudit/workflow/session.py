@@ -199,7 +199,7 @@ def check_params(plan: Plan) -> dict[str, Any]:
         if not (plan.study.release or plan.study.period):
             sys.exit(
                 "The target `check` needs `release: {baseline: NAME, candidate: NAME}`, or "
-                "`period`."
+                "`period`, in config.yaml or the --configfile."
             )
         return f"exit {verdicts.check_status():d}"
 
