@@ -142,8 +142,8 @@ def test_uuids_and_decimals_are_their_usual_text_and_other_columns_never_matter(
         ("t.csv", CLEAN + '1,2,"x\ny"\n1,2,3,4\n', "t.csv, line 7: 4 fields where 3"),
         ("t.csv", CLEAN + '1,2,"open\n3,4,x\n', "t.csv, line 5: a quote does not close"),
         ("t.csv", CLEAN + '1,"weird al" y,x\n', "line 5: .*quote: ''"),
-        ("t.csv", CLEAN.encode("cp1252"), "t.csv is not utf-8 text.*Set `encoding`"),
-        ("t.csv", "user_id,item_id\n1,2".encode("utf-16-le"), "Set `encoding`"),
+        ("t.csv", CLEAN.encode("cp1252"), "t.csv is not utf-8 text.*set `encoding`"),
+        ("t.csv", "user_id,item_id\n1,2".encode("utf-16-le"), "set `encoding`"),
         ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv.gz cannot be read"),
         ("t.dat", "1::2::3\n4::5::6\n", "Set `separator: '::'`"),
         (
