@@ -66,6 +66,7 @@ def test_the_release_check_fails_twice_and_still_writes_everything(films):
     assert films.table("changes").filter("fails")["group"][0] == "60+"
     lenient = [*strict, "--config", "release={tolerance: 0.7}"]
     assert "Release check: passed" in films.recaudit("check", *lenient)
+    assert "there is no target 'chek'" in films.recaudit("chek", status=2)
     assert "nothing has passed" in films.recaudit("check", "--until", "split", *lenient, status=2)
 
     (films.folder / "v2.parquet").write_text("broken")

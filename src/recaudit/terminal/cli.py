@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -151,7 +152,7 @@ class _Run:
             stream = sys.stdout if status == Status.DONE else sys.stderr
             print(ending.text() or ("Done.\n" if succeeded else ""), end="", file=stream)
         if status == Status.ERROR and TERMINAL.quiet and not (ending and ending.failed_logs):
-            sys.exit("\n".join(follower.errors) or "The run was stopped. `--verbose` shows why.")
+            sys.exit(_refusal("\n".join(follower.errors)))
         asked_to_check = "check" in snakemake.targets and not snakemake.is_dry_run
         if status == Status.DONE and asked_to_check and not (ending and ending.checked is not None):
             raise InputError("with these options `check` did not run, so nothing has passed")
@@ -168,6 +169,13 @@ class _Run:
         if not any(word.startswith(deciding) for word in self.arguments):
             own.append("--cores=all")
         return [*own, *(word for word in self.arguments if word not in _VERBOSE)]
+
+
+def _refusal(errors: str) -> str:
+    """Snakemake's reason for running nothing."""
+    if target := re.search(r"No rule to produce (.+) \(if you use", errors):
+        return f"error: there is no target {target[1]!r}; `recaudit --help` lists them"
+    return errors or "The run was stopped. `--verbose` shows why."
 
 
 def _working_folder(arguments: list[str]) -> Path:
