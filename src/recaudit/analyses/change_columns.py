@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from recaudit.statistics.arrays import Bools, Columns
+from recaudit.statistics.arrays import Bools, Columns, Floats
 from recaudit.statistics.changes import Sides
 from recaudit.statistics.estimates import Estimate
 from recaudit.statistics.intervals import two_sided
@@ -13,11 +13,17 @@ from recaudit.statistics.intervals import two_sided
 def with_intervals(estimates: Mapping[str, Estimate], claimed: Bools) -> Columns:
     columns: Columns = {}
     for name, estimate in estimates.items():
-        low, high = estimate.interval()
-        columns[name] = np.where(np.abs(estimate.value) < 1e-14, 0, estimate.value)
-        columns[f"{name}_low"] = np.where(claimed, low, np.nan)
-        columns[f"{name}_high"] = np.where(claimed, high, np.nan)
+        columns |= _bounded(name, estimate.value, estimate.interval(), claimed)
     return columns
+
+
+def _bounded(name: str, value: Floats, ends: tuple[Floats, Floats], claimed: Bools) -> Columns:
+    low, high = ends
+    return {
+        name: np.where(np.abs(value) < 1e-14, 0, value),
+        f"{name}_low": np.where(claimed, low, np.nan),
+        f"{name}_high": np.where(claimed, high, np.nan),
+    }
 
 
 def change_columns(own: Sides, others: Sides, min_users: int) -> Columns:
@@ -39,18 +45,9 @@ def change_columns(own: Sides, others: Sides, min_users: int) -> Columns:
         "candidate_users": own.after_users.astype(int),
         "others": others.fewer_users.astype(int),
         **with_intervals(of_group, claimed),
-        **_relative_bounds(own, claimed),
+        **_bounded("relative_change", own.relative_change.value, own.relative_interval(), claimed),
         **with_intervals(of_gap, compared),
         "p_value": np.where(claimed, two_sided(own.change.z_score()), np.nan),
-    }
-
-
-def _relative_bounds(sides: Sides, claimed: Bools) -> Columns:
-    change, low, high = sides.relative_change.value, *sides.relative_interval()
-    return {
-        "relative_change": np.where(np.abs(change) < 1e-14, 0, change),
-        "relative_change_low": np.where(claimed, low, np.nan),
-        "relative_change_high": np.where(claimed, high, np.nan),
     }
 
 

@@ -13,7 +13,7 @@ from recaudit.statistics import sample_ratio
 from recaudit.statistics.arrays import Bools, Columns, Floats, Ints, divide
 from recaudit.statistics.changes import Sides, unpaired
 from recaudit.statistics.cohorts import Cohorts, linearised
-from recaudit.statistics.multiplicity import holm
+from recaudit.statistics.multiplicity import holm_by_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Experiment:
         users = treated + columns["baseline_users"]
         everyone = (cohorts.labels["_kind"] == "everyone").to_numpy()[:, None]
         of_groups = sample_ratio.p_values(users, treated, share, inflation * (1 - users / total))
-        of_groups = np.column_stack([holm(one) for one in np.where(everyone, np.nan, of_groups).T])
+        of_groups = holm_by_column(np.where(everyone, np.nan, of_groups))
         overall = sample_ratio.p_values(users, treated, planned, inflation)
         return {
             "planned_share": np.where(everyone, planned, np.nan),

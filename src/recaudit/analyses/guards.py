@@ -17,7 +17,7 @@ from recaudit.evidence.choices import Choices
 from recaudit.evidence.observations import Observations
 from recaudit.groups.group import Group
 from recaudit.metrics.registry import COUNT_FREE, DEEP
-from recaudit.statistics.arrays import Bools, Columns, Floats, divide
+from recaudit.statistics.arrays import Bools, Columns, Floats, divide, mean_where_known
 from recaudit.statistics.cohorts import Cohorts
 from recaudit.statistics.intervals import Z95
 
@@ -109,7 +109,7 @@ class Guards:
     @cached_property
     def _values(self) -> Floats:
         values = self.observed.values[:, self.observed.columns.index(self.metric), self.systems]
-        return divide(np.nansum(values, 1), (~np.isnan(values)).sum(1))
+        return mean_where_known(values, 1)
 
     @cached_property
     def _whole(self) -> GapView:

@@ -9,7 +9,7 @@ from recaudit.evidence.observations import Observations
 from recaudit.metrics.list_length import LIST_LENGTH
 from recaudit.statistics.arrays import Bools, Columns
 from recaudit.statistics.cohorts import Cohorts
-from recaudit.statistics.multiplicity import holm
+from recaudit.statistics.multiplicity import holm, holm_by_column
 from recaudit.statistics.paired import decided
 from recaudit.statistics.tolerance import loss_tests
 
@@ -56,13 +56,13 @@ def losses(
     p = {name: np.where(judged, one, np.nan) for name, one in by_metric(tests).items()}
     together = np.minimum if observed.lists else np.add
     columns["users"] = together(columns["baseline_users"], columns["candidate_users"])
-    adjusted = np.column_stack([holm(one) for one in columns["p_value"].T])
+    adjusted = holm_by_column(columns["p_value"])
     columns["p_adjusted"] = np.minimum(adjusted / share, 1)
     columns["verdict"] = decided(columns["p_adjusted"], columns["change"] * observed.signs, alpha)
-    p_lift = np.column_stack([holm(one) for one in columns["p_lift"].T])
+    p_lift = holm_by_column(columns["p_lift"])
     columns["p_lift"] = np.minimum(p_lift / share, 1)
     columns["lift"] = decided(columns["p_lift"], columns["lift_gap"] * observed.signs, alpha)
-    p_loss = np.column_stack([holm(one) for one in p["beyond"].T])
+    p_loss = holm_by_column(p["beyond"])
     p_loss[:, gates] = holm(p["beyond"][:, gates])
     columns["p_loss"] = np.minimum(p_loss / share, 1)
     loss = {

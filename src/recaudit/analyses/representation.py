@@ -6,7 +6,7 @@ from scipy.special import stdtrit
 
 from recaudit.analyses.base import Analysis
 from recaudit.findings.publishing import Mean, Summary
-from recaudit.statistics.arrays import Columns, Floats, divide, tabulate
+from recaudit.statistics.arrays import Columns, Floats, divide, mean_where_known, tabulate
 from recaudit.statistics.cohorts import Cohorts
 from recaudit.statistics.paired import changes
 
@@ -18,8 +18,8 @@ def representation(
     actual = scores[:, :, shares["actual"].arg_true()[0], None]
     means, others = np.stack([cohorts.means(one) for one in scores], axis=1)
     reaches = [_reach_of_draws(by_seed) for by_seed in (means, means - others)]
-    levels = changes(_over_seeds(scores), cohorts, min_users, signed=False)
-    moves = changes(_over_seeds(scores - actual), cohorts, min_users, signed=True)
+    levels = changes(mean_where_known(scores, 0), cohorts, min_users, signed=False)
+    moves = changes(mean_where_known(scores - actual, 0), cohorts, min_users, signed=True)
     draws_in_a_move = np.where(shares["actual"].to_numpy(), 0, 2)[:, None]
     columns: Columns = {}
     for name, over_users, reach in zip(("mean", "gap"), levels, reaches, strict=True):
@@ -39,10 +39,6 @@ def representation(
     return tabulate(
         [metrics, shares, cohorts.labels.with_columns(others=cohorts.other_users)], columns
     )
-
-
-def _over_seeds(scores: Floats) -> Floats:
-    return divide(np.nansum(scores, axis=0), (~np.isnan(scores)).sum(axis=0))
 
 
 def _reach_of_draws(by_seed: Floats) -> Floats:

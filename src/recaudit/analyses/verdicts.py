@@ -11,7 +11,7 @@ from recaudit.analyses.guards import GUARD_COLUMNS, Guards, return_ratios
 from recaudit.evidence.observations import Observations
 from recaudit.findings.publishing import P_VALUE, ColumnTypes, Mean, Relative, Summary, estimate_of
 from recaudit.metrics.registry import COUNT_FREE
-from recaudit.statistics.arrays import Columns, Floats, divide
+from recaudit.statistics.arrays import Columns, Floats, mean_where_known
 from recaudit.statistics.equalising import held_out_effect
 from recaudit.statistics.verdicts import Claim, judge
 
@@ -44,8 +44,7 @@ def claims_of(observed: Observations) -> list[Claim]:
 def mean_over_systems(values: Floats) -> Floats:
     if values.shape[-1] == 1:
         return values
-    present = ~np.isnan(values)
-    return divide(np.where(present, values, 0).sum(-1), present.sum(-1))[..., None]
+    return mean_where_known(values, -1)[..., None]
 
 
 def count_effect(observed: Observations, values: Floats, metric: int) -> tuple[Floats, Floats]:

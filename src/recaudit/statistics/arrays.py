@@ -38,3 +38,8 @@ def _series(name: str, values: NDArray[Any]) -> pl.Series:
         return pl.Series(name, values, nan_to_null=True)
     is_list = len(values) and isinstance(values[0], tuple)
     return pl.Series(name, values.tolist(), pl.List(pl.String) if is_list else pl.String)
+
+
+def mean_where_known(values: Floats, axis: int) -> Floats:
+    """Of the values that are not NaN; NaN, with no warning, where all are."""
+    return divide(np.nansum(values, axis), (~np.isnan(values)).sum(axis))

@@ -121,3 +121,8 @@ def holm(p: Floats) -> Floats:
     scaled = p.ravel()[order] * np.arange(len(order), 0, -1)
     adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
     return adjusted.reshape(p.shape)
+
+
+def holm_by_column(p: Floats) -> Floats:
+    """Each column is a family of its own."""
+    return np.column_stack([holm(one) for one in p.T])
