@@ -198,7 +198,7 @@ def test_the_limits_on_parts_and_columns(write, prepared, monkeypatch):
         read("t")
     with pytest.raises(InputError, match="more than 10,000 columns"):
         read(write("wide.csv", ",".join(["user_id", *map(str, range(10_000))])))
-    monkeypatch.setattr(attributes, "MOST_OTHERS", 1)
+    monkeypatch.setattr(attributes, "MOST_OTHER_COLUMNS", 1)
     write("e.csv", "user_id,item_id\na,x\na,y\n")
     write("u.csv", "user_id,p,q,r,gender\na,1,2,3,F\n")
     found = prepared({"interactions": {"path": "e.csv"}, "users": {"path": "u.csv"}})

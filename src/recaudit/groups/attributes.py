@@ -10,13 +10,13 @@ import polars as pl
 from recaudit.datasets.ledger import Reason
 from recaudit.errors import InputError
 from recaudit.reading.ids import Coder, Ids
+from recaudit.reading.limits import MOST_OTHER_COLUMNS
 from recaudit.reading.near_misses import add_ids, match, no_match
 from recaudit.reading.reader import Reader
 from recaudit.reading.settings import UserRows, bare_name, column_key
 from recaudit.reading.values import joined
 
 NOT_PLAIN = "does not hold one plain value to a row"
-MOST_OTHERS = 200  # columns that are read for the search alone
 
 
 class Attribute(NamedTuple):
@@ -54,7 +54,7 @@ class Attributes:
         ]
         if not wanted and not own:
             return
-        others, unread = others[:MOST_OTHERS], len(others[MOST_OTHERS:])
+        others, unread = others[:MOST_OTHER_COLUMNS], len(others[MOST_OTHER_COLUMNS:])
         columns = {f"column {at}": name for at, name in enumerate([*wanted, *others])}
         coder, blocks = Coder(users), []
         for block in reader.blocks({"user": table.user, **columns}, optional=True):
@@ -86,7 +86,8 @@ class Attributes:
             }
             if unread:
                 why = (
-                    f"with {unread:,} columns that are not searched, after the first {MOST_OTHERS}"
+                    f"with {unread:,} columns that are not searched, after the first "
+                    f"{MOST_OTHER_COLUMNS}"
                 )
                 self.notes[why] = int(matched)
         if with_strangers:

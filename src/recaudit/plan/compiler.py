@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from recaudit.analyses.registry import ANALYSES, tables_of
@@ -90,27 +91,22 @@ class Plan:
 
     def setup(self, dataset: str) -> Setup:
         study = self.study
-        if dataset not in study.ranked:
-            return Setup(
-                dataset=dataset,
-                audit=self.audit(dataset),
-                subject=study.subject,
-                release=study.release,
-                period=study.period,
-                outcomes=study.source(dataset).outcomes,
-                has_items=bool(study.items(dataset)),
-            )
-        supplied = {"trials": self.searched, "representation": study.representation}
-        return Setup(
+        setup = partial(
+            Setup,
             dataset=dataset,
             audit=self.audit(dataset),
-            roles=self.roles,
             subject=study.subject,
             release=study.release,
-            live=study.live(dataset),
             period=study.period,
-            time_zone=study.interactions(dataset).time_zone,
             has_items=bool(study.items(dataset)),
+        )
+        if dataset not in study.ranked:
+            return setup(outcomes=study.source(dataset).outcomes)
+        supplied = {"trials": self.searched, "representation": study.representation}
+        return setup(
+            roles=self.roles,
+            live=study.live(dataset),
+            time_zone=study.interactions(dataset).time_zone,
             supplied_tables=tuple(name for name, there in supplied.items() if there),
             listed=study.models,
             filters=study.filters(dataset),

@@ -13,7 +13,7 @@ from recaudit.errors import InputError
 from recaudit.plan.compiler import Plan
 from recaudit.plan.runs import Import
 from recaudit.plan.sizes import Size, size_of
-from recaudit.reading.limits import MOST_ROWS, refuse_rows
+from recaudit.reading.limits import MOST_OTHER_COLUMNS, MOST_ROWS, refuse_rows
 from recaudit.reading.settings import UserRows
 
 # Tests lower it, so that a small study has shards.
@@ -21,7 +21,6 @@ _ITEMS_IN_A_SHARD = int(os.environ.get("RECAUDIT_ITEMS_IN_A_SHARD", "25_000_000"
 _MOST_SHARDS = 1000
 _MOST_IN_ONE_JOB = 2_000_000_000  # its matrices count rows in 32 bits
 _GREATEST_ERROR = 2  # of an estimate of rows; the reader counts them exactly
-_MOST_READ_COLUMNS = 200  # of a user file
 
 
 class Load(NamedTuple):
@@ -87,7 +86,7 @@ class Sharding:
             users,
             events.items,
             max([trained, *(one.items for one in lists)]),
-            people.rows * min(people.columns, _MOST_READ_COLUMNS),
+            people.rows * min(people.columns, MOST_OTHER_COLUMNS),
             0 if outcomes else users * len(self.plan.runs) * len(self.plan.replicates(dataset)),
         )
         return Load(*(one / self.count for one in whole)) if of_a_shard else whole

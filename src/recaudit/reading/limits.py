@@ -6,6 +6,7 @@ from recaudit.errors import InputError
 
 MOST_ROWS = 4_000_000_000  # lines are numbered in 32 bits
 MOST_IDS = 100_000_000
+MOST_OTHER_COLUMNS = 200  # of a user file, which are read for the search alone
 
 
 def refuse_rows(path: Path, rows: int) -> None:
