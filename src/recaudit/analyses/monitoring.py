@@ -132,15 +132,10 @@ def _lists_with_history(observed: Observations, shelf: Shelf) -> Observations:
         if start in keys or shelf.has(f"{start}-sums")
     }
     index.save()
-    clusters = observed.people.clusters
     sets = runs.holdouts[0].of_ids(sets_of)
-    sets = (
-        sets
-        if clusters is None
-        else sets[np.unique(clusters, return_index=True)[1]][
-            np.unique(clusters, return_inverse=True)[1]
-        ]
-    )
+    if (clusters := observed.people.clusters) is not None:
+        _, first_user, cluster = np.unique(clusters, return_index=True, return_inverse=True)
+        sets = sets[first_user[cluster]]
     observe = partial(_lists_in, observed, scores, starts, sets)
     return _with_history(observed, index, _sums(shelf, index.periods, keys, observe))
 

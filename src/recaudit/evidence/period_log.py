@@ -164,12 +164,14 @@ class PeriodLog:
             more = (self.tables(str(start)) for start in starts[at : at + _POOLED_AT_ONCE])
             found = [pooled([*found, *more])]
         if done != keys:
-            for value in [], keys:  # if this is interrupted, no half-written sum is trusted
-                self.shelf.index["pooled"] = value
-                self.shelf.save()
-                if not value:
-                    self._put("pooled", found[0])
+            self._note_pooled([])  # if this is interrupted, no half-written sum is trusted
+            self._put("pooled", found[0])
+            self._note_pooled(keys)
         return found[0]
+
+    def _note_pooled(self, keys: list[str]) -> None:
+        self.shelf.index["pooled"] = keys
+        self.shelf.save()
 
     def notes(self, starts: list[date]) -> list[Note]:
         totals: dict[tuple[str, str], int] = {}
